@@ -1,0 +1,1 @@
+"""Data objects, results, errors and the solver registry. Imports nothing else of ours."""

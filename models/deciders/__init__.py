@@ -1,0 +1,1 @@
+"""Decision makers as Pyro models: a belief, a choice rule and costs."""

@@ -1,0 +1,1 @@
+"""Populations of cases to simulate decisions on."""

@@ -1,0 +1,1 @@
+"""Intervals for the cost that need no prior."""

@@ -1,0 +1,1 @@
+"""Risks estimated from features and outcomes, with their uncertainty."""

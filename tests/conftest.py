@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(os.environ.get("IDTPROB_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of third-party data sets, which are not distributed with the project."""
+    if REAL_DATA.is_dir():
+        return REAL_DATA
+    reason = "the real data sets are absent; set IDTPROB_DATA to their folder"
+    if os.environ.get("IDTPROB_REQUIRE_DATA"):
+        pytest.fail(reason)
+    pytest.skip(reason)
