@@ -1,0 +1,102 @@
+"""Running totals of a log in order of risk, which is all that a threshold can tell apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from idtprob.core.arrays import Booleans, Floats, Integers
+
+_HIGHEST_COST = float(np.nextafter(1.0, 0.0))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Totals below each gap between distinct risks.
+
+    Gap k is ``(edges[k], edges[k + 1]]``. Every cost in it puts the same rows below the threshold.
+
+    Attributes:
+        edges: 0, the distinct risks in rising order, and 1.
+        rows: The weight of the rows below each gap.
+        lead: The weight of those decided 0 less the weight of those decided 1. The higher a gap's
+            lead, the fewer rows it gets wrong.
+    """
+
+    edges: Floats
+    rows: Floats
+    lead: Floats
+
+    @property
+    def candidates(self) -> range:
+        """The gaps that hold a cost strictly between 0 and 1."""
+        first = 1 if self.edges[1] == 0 else 0
+        return range(first, int(np.searchsorted(self.edges, _HIGHEST_COST)))
+
+    def midpoints(self, gaps: Integers) -> Floats:
+        """A cost in the middle of each gap."""
+        low, high = self.edges[gaps], self.edges[gaps + 1]
+        middle = (low + high) / 2
+        # Between neighbouring floats the middle may round down to the end that is excluded.
+        return np.where(middle > low, middle, high)
+
+
+def tally_by_risk(risk: Floats, decision: Booleans, weight: Floats | None = None) -> Tally:
+    """Sort a log by risk and total it, with tied risks as one block and no rows of weight 0."""
+    if weight is None:
+        edges, rows, lead = _sorted_rows(risk, decision)
+    else:
+        if not weight.all():
+            present = weight > 0
+            risk, decision, weight = risk[present], decision[present], weight[present]
+        edges, rows, lead = _sorted_weighted_rows(risk, decision, weight)
+    np.cumsum(lead, out=lead)
+
+    # A threshold cannot fall between tied rows. The outer gaps stay even if they are empty,
+    # since walks end there.
+    keep = np.ones(len(edges), dtype=bool)
+    np.not_equal(edges[1:-2], edges[2:-1], out=keep[1:-2])
+    if not keep.all():
+        # One array at a time, so that each is freed before the next is copied.
+        edges = edges[keep]
+        rows = rows[keep[:-1]]
+        lead = lead[keep[:-1]]
+    return Tally(edges, rows, lead)
+
+
+def _sorted_rows(risk: Floats, decision: Booleans) -> tuple[Floats, Floats, Floats]:
+    """Edges, running row counts and steps of the lead, one gap per row."""
+    edges = _blank_edges(len(risk))
+    # Non-negative floats sort as their bits do. Shifting out the sign makes -0.0 equal 0.0 and
+    # frees a bit for the decision, so that a plain sort replaces a far slower argsort.
+    keys = edges[1:-1].view(np.uint64)
+    np.left_shift(risk.view(np.uint64), 1, out=keys)
+    keys |= decision
+    keys.sort()
+    steps = np.zeros(len(risk) + 1)
+    steps[1:] = 1 - 2 * (keys.astype(np.int8) & 1)
+    keys >>= 1
+    return edges, np.arange(len(steps), dtype=np.float64), steps
+
+
+def _sorted_weighted_rows(
+    risk: Floats, decision: Booleans, weight: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Edges, running weights and steps of the lead, one gap per row."""
+    order = np.argsort(risk)
+    steps = np.zeros(len(risk) + 1)
+    # The default mode of take() would buffer its output.
+    np.take(weight * (1 - 2 * decision.astype(np.int8)), order, out=steps[1:], mode="clip")
+    edges = _blank_edges(len(risk))
+    np.take(risk, order, out=edges[1:-1], mode="clip")
+    del order
+    np.abs(edges, out=edges)  # -0.0
+    rows = np.abs(steps)
+    return edges, np.cumsum(rows, out=rows), steps
+
+
+def _blank_edges(size: int) -> Floats:
+    edges = np.empty(size + 2)
+    edges[0], edges[-1] = 0.0, 1.0
+    return edges
