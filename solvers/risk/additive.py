@@ -1,0 +1,80 @@
+"""The default risk model: a Bayesian additive logistic regression with pairwise interactions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from idtprob.core.arrays import Booleans, Floats
+from idtprob.core.errors import InputError
+from idtprob.solvers.risk.bases import Basis, basis_for
+from idtprob.solvers.risk.columns import Column
+from idtprob.solvers.risk.design import Design, affordable
+from idtprob.solvers.risk.laplace import fit_posterior
+from idtprob.solvers.risk.result import RiskFit
+from idtprob.solvers.risk.sampling import balanced_normals
+
+MAX_COEFFICIENTS = 1500
+_MAX_CURVES_EACH = 10
+_MAX_CURVES_IN_ALL = 300
+_BATCH_ENTRIES = 2**24
+
+
+class AdditiveRisk(RiskFit):
+    """The risk at the posterior mode, with draws from the Laplace approximation."""
+
+    description = "a penalised additive logistic model"
+
+    def __init__(
+        self, columns: Sequence[Column], outcome: Booleans, weight: Floats, seed: int
+    ) -> None:
+        self._design = _choose_design(columns, outcome, weight)
+        self._posterior = fit_posterior(self._design, outcome, weight)
+        self._weight = weight
+        self._seed = seed
+        self.risk = expit(self._design.logits(self._posterior.mode))
+
+    def _draws(self, count: int, focus: Floats | None) -> Iterator[Floats]:
+        sensitivity = (self._weight if focus is None else focus) * self.risk * (1 - self.risk)
+        gradient = np.sum([slab @ sensitivity[rows] for rows, slab in self._design.slabs()], axis=0)
+        root = self._posterior.root
+        noise = balanced_normals(count, root.T @ gradient, np.random.default_rng(self._seed))
+        coefficients = self._posterior.mode + noise @ root.T
+        # A large design is rebuilt on every pass, so one pass serves as many draws as fit.
+        batch = max(1, _BATCH_ENTRIES // self._design.rows)
+        for start in range(0, count, batch):
+            yield from map(expit, self._design.logits(coefficients[start : start + batch]))
+
+
+def _choose_design(columns: Sequence[Column], outcome: Booleans, weight: Floats) -> Design:
+    varying = [column for column in columns if column.values.min() < column.values.max()]
+    varying.sort(key=lambda column: column.name)
+    max_curves = min(_MAX_CURVES_EACH, _MAX_CURVES_IN_ALL // max(1, len(varying)))
+    bases = [basis_for(column, weight, max_curves) for column in varying]
+    width = sum(basis.width for basis in bases)
+    if width > MAX_COEFFICIENTS:
+        raise InputError(
+            f"The features need {width:,} coefficients, and the default risk model takes "
+            f"{MAX_COEFFICIENTS:,}. Use fewer features or labels, or a classifier as the risk model."
+        )
+    eligible = [index for index in range(len(bases)) if affordable(bases, [index])]
+    interacting = affordable(bases, eligible)
+    if interacting != eligible:
+        ranked = np.argsort(-_effect_sizes(bases, outcome, weight))
+        interacting = affordable(bases, ranked.tolist())
+    return Design(bases, len(outcome), interacting)
+
+
+def _effect_sizes(bases: Sequence[Basis], outcome: Booleans, weight: Floats) -> Floats:
+    """The sum of squares of each feature's effect in a model without interactions."""
+    design = Design(bases, len(outcome), interacting=[])
+    mode = fit_posterior(design, outcome, weight).mode
+    own_coefficients = np.split(mode[1:], np.cumsum([basis.width for basis in bases])[:-1])
+    own_columns = np.split(np.arange(1, design.width), np.cumsum([b.width for b in bases])[:-1])
+    sizes = np.zeros(len(bases))
+    for rows, slab in design.slabs():
+        for index, columns in enumerate(own_columns):
+            sizes[index] += weight[rows] @ (own_coefficients[index] @ slab[columns]) ** 2
+    return sizes

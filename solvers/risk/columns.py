@@ -1,0 +1,79 @@
+"""Reads each feature column as numbers or as category codes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from idtprob.core.arrays import Floats, Integers
+from idtprob.core.errors import InputError
+
+MAX_LEVELS = 500
+# With more levels than this, a column needs two cases a level on average.
+FEW_LEVELS = 20
+
+_NUMBER_KINDS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal"}
+_DATE_KINDS = {"datetime64", "datetime", "date"}
+_DURATION_KINDS = {"timedelta64", "timedelta"}
+
+
+@dataclass(frozen=True)
+class Numeric:
+    name: str
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Categorical:
+    name: str
+    values: Integers
+    levels: list[str]
+
+
+Column = Numeric | Categorical
+
+
+def read_columns(features: pd.DataFrame, cases: float) -> list[Column]:
+    """The columns of a table whose rows stand for ``cases`` cases in all."""
+    return [_read(str(name), series, cases) for name, series in features.items()]
+
+
+def _read(name: str, series: pd.Series, cases: float) -> Column:
+    _refuse_rows(name, series.isna().to_numpy(), "a missing")
+    kind = pd.api.types.infer_dtype(series)
+    if kind in _NUMBER_KINDS:
+        values = series.to_numpy(dtype=float)
+        _refuse_rows(name, np.isinf(values), "an infinite")
+        return Numeric(name, values)
+    if kind == "period":
+        return Numeric(name, pd.PeriodIndex(series).asi8.astype(float))
+    if kind in _DATE_KINDS:
+        dates = pd.to_datetime(series, utc=True)
+        return Numeric(name, (dates - dates.min()).dt.total_seconds().to_numpy())
+    if kind in _DURATION_KINDS:
+        return Numeric(name, pd.to_timedelta(series).dt.total_seconds().to_numpy())
+    return _read_categories(name, series, cases)
+
+
+def _read_categories(name: str, series: pd.Series, cases: float) -> Categorical:
+    codes, levels = pd.factorize(series)
+    limit = int(min(MAX_LEVELS, max(FEW_LEVELS, cases // 2)))
+    if len(levels) > limit:
+        raise InputError(
+            f"Feature {name!r} has {len(levels):,} different labels in {cases:,.0f} cases, too "
+            f"many to learn a risk for each (the limit here is {limit}). Leave it out if it is an "
+            "identifier, convert it if it holds numbers or dates, or merge its rare labels."
+        )
+    # Sorted, so that the codes do not depend on the order of the rows.
+    labels, recode = np.unique([str(level) for level in levels], return_inverse=True)
+    return Categorical(name, recode[codes], labels.tolist())
+
+
+def _refuse_rows(name: str, bad: np.ndarray, what: str) -> None:
+    if bad.any():
+        raise InputError(
+            f"Feature {name!r} has {what} value at position {int(bad.argmax())}. "
+            "Replace the value or drop the row."
+        )

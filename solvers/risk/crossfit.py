@@ -1,0 +1,136 @@
+"""The risk from any classifier: scored out of fold, recalibrated, and refitted for its spread.
+
+Rows with identical features form one cell, and each *case* of a cell goes to a fold at random.
+Folds by row would train on a cell's positive row and score its negative row; folds by cell would
+hide a category from the model that has to score it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from idtprob.core.arrays import Booleans, Floats, Integers
+from idtprob.core.errors import InputError
+from idtprob.core.progress import track
+from idtprob.solvers.risk.additive import AdditiveRisk
+from idtprob.solvers.risk.columns import Column, Numeric
+from idtprob.solvers.risk.learner import Learner
+from idtprob.solvers.risk.result import RiskFit
+
+FOLDS = 5
+HALVINGS = 4
+_MAX_HYPERGEOMETRIC_TOTAL = 10**9
+
+
+class ClassifierRisk(RiskFit):
+    """A classifier's recalibrated out-of-fold score.
+
+    A draw is a posterior draw of the calibration curve, moved on the logit scale by the amount
+    that one refit on half the cases differs from the others. Such half-sample estimates vary
+    about as much as the full estimate would between data sets, and unlike bootstrap samples they
+    hold no duplicates to mislead a classifier's own validation.
+    """
+
+    def __init__(
+        self,
+        classifier: Any,
+        features: pd.DataFrame,
+        columns: Sequence[Column],
+        outcome: Booleans,
+        weight: Floats,
+        seed: int,
+    ) -> None:
+        by_name = sorted(columns, key=lambda column: column.name)
+        table = np.column_stack([column.values for column in by_name])
+        _, first_rows, cell = np.unique(table, axis=0, return_index=True, return_inverse=True)
+        self._cell = cell.ravel()
+        counts = np.zeros((len(first_rows), 2), dtype=np.intp)
+        np.add.at(counts, (self._cell, outcome.astype(np.intp)), weight.astype(np.intp))
+        rarer = counts.sum(axis=0).min()
+        if rarer < FOLDS:
+            raise InputError(
+                f"A classifier needs at least {FOLDS} cases of each outcome to be scored out of "
+                f"fold, and one outcome has {rarer}. Use the default risk model."
+            )
+
+        learner = Learner(classifier, features, columns, first_rows)
+        rng = np.random.default_rng(seed)
+        plan = [FOLDS] + [2] * HALVINGS
+        fits = (
+            _CrossFit(learner, _deal(counts, folds, rng), rng, seed)
+            for folds in track(plan, f"Cross-fitting {learner.name}", len(plan))
+        )
+        self._main = next(fits)
+        refits = np.array([_finite_logit(fit.risk) for fit in fits])
+        self._refit_shifts = (refits - refits.mean(axis=0)) * np.sqrt(HALVINGS / (HALVINGS - 1))
+        self.risk = self._main.risk[self._cell]
+        self.description = f"a cross-fitted, recalibrated {learner.name}"
+
+    def _draws(self, count: int, focus: Floats | None) -> Iterator[Floats]:
+        cell_focus = None if focus is None else np.bincount(self._cell, focus)
+        for index, risk in enumerate(self._main.draws(count, cell_focus)):
+            shift = (-1) ** index * self._refit_shifts[index // 2 % HALVINGS]
+            yield expit(logit(risk) + shift)[self._cell]
+
+
+class _CrossFit(RiskFit):
+    """The risk of each cell from one division into folds: the mean over the cell's cases."""
+
+    def __init__(
+        self, learner: Learner, held_out: Integers, rng: np.random.Generator, seed: int
+    ) -> None:
+        counts = held_out.sum(axis=0)
+        fold, self._cell, outcome = np.nonzero(held_out)
+        weight = held_out[fold, self._cell, outcome].astype(float)
+        scores = np.concatenate(
+            [
+                learner.scores(counts - cases, self._cell[fold == index], rng)
+                for index, cases in enumerate(held_out)
+            ]
+        )
+        score = Numeric("score", _bring_in_certainties(scores))
+        self._calibration = AdditiveRisk([score], outcome == 1, weight, seed)
+        self._share = weight / counts.sum(axis=1)[self._cell]
+        self.risk = self._by_cell(self._calibration.risk)
+
+    def _draws(self, count: int, focus: Floats | None) -> Iterator[Floats]:
+        shared_focus = None if focus is None else focus[self._cell] * self._share
+        return map(self._by_cell, self._calibration.draws(count, shared_focus))
+
+    def _by_cell(self, risk: Floats) -> Floats:
+        return np.minimum(np.bincount(self._cell, self._share * risk), 1)
+
+
+def _deal(counts: Integers, folds: int, rng: np.random.Generator) -> Integers:
+    """Deal the cases into folds with equal shares of each outcome; indexed [fold, cell, outcome].
+
+    Shares within a cell are left to chance. Were they equal too, the training folds would give
+    away the held-out outcomes.
+    """
+    dealt = np.zeros((folds, *counts.shape), dtype=np.intp)
+    left = counts.copy()
+    for fold, outcome in np.ndindex(folds, 2):
+        pool = left[:, outcome]
+        if pool.sum() < _MAX_HYPERGEOMETRIC_TOTAL:
+            hand = rng.multivariate_hypergeometric(pool, pool.sum() // (folds - fold))
+        else:
+            hand = rng.binomial(pool, 1 / (folds - fold))
+        dealt[fold, :, outcome] = hand
+        pool -= hand
+    return dealt
+
+
+def _bring_in_certainties(scores: Floats) -> Floats:
+    """Place the infinite logits of probabilities 0 and 1 just beyond the finite ones."""
+    finite = scores[np.isfinite(scores)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
+    return np.clip(scores, low - 1, high + 1)
+
+
+def _finite_logit(risk: Floats) -> Floats:
+    return logit(np.clip(risk, 1e-12, 1 - 1e-12))

@@ -1,0 +1,108 @@
+"""The Gaussian approximation to the posterior of a penalised logistic regression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.special import expit, log_expit, logit
+
+from idtprob.core.arrays import Booleans, Floats
+from idtprob.core.errors import SolverFailure
+from idtprob.core.progress import track
+from idtprob.solvers.risk.design import Design
+from idtprob.solvers.risk.shrinkage import Shrinkage
+
+_MAX_STEPS = 100
+# The scales and the coefficients can chase each other in a cycle. So the scales move by less
+# after the first count of steps, and stand still after the second.
+_FREE_STEPS, _TUNING_STEPS = 10, 30
+# The length of a negligible step, in posterior standard deviations.
+_TOLERANCE = 0.01
+_WARM_UP_ROWS = 25_000
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Coefficients distributed as ``mode + root @ z`` for standard normal z."""
+
+    mode: Floats
+    root: Floats
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    """The log-likelihood to second order about some coefficients."""
+
+    coefficients: Floats
+    value: float
+    gradient: Floats
+    information: Floats
+
+    def log_posterior(self, scales: Floats) -> float:
+        return self.value - float(np.sum((self.coefficients / scales) ** 2)) / 2
+
+
+def fit_posterior(design: Design, outcome: Booleans, weight: Floats) -> Posterior:
+    """Alternate Newton steps on the coefficients with updates of the prior scales."""
+    shrinkage = Shrinkage(design)
+    start = np.zeros(design.width)
+    start[0] = logit(np.average(outcome, weights=weight))
+    expand = partial(_expand, design, outcome, weight)
+    return _climb(expand, start, shrinkage, slow=design.rows * design.width**2 > 1e9)
+
+
+def _climb(
+    expand: Callable[[Floats], _Expansion], start: Floats, shrinkage: Shrinkage, slow: bool
+) -> Posterior:
+    here = expand(start)
+    steps = range(_MAX_STEPS)
+    for count in track(steps, "Fitting the risk model", _MAX_STEPS) if slow else steps:
+        if 0 < count < _TUNING_STEPS:
+            target = here.gradient + here.information @ here.coefficients
+            shrinkage.update(here.information, target, 1.0 if count < _FREE_STEPS else 0.5)
+        scales = shrinkage.column_scales()
+        root = _covariance_root(here.information, scales)
+        standard_step = root.T @ (here.gradient - here.coefficients / scales**2)
+        step = root @ standard_step
+        if count > 0 and np.linalg.norm(standard_step) < _TOLERANCE:
+            return Posterior(here.coefficients + step, root)
+        here = _backtrack(expand, here, step, scales)
+    raise SolverFailure(
+        "The risk model did not converge. Use fewer features, or a classifier as the risk model."
+    )
+
+
+def _backtrack(
+    expand: Callable[[Floats], _Expansion], here: _Expansion, step: Floats, scales: Floats
+) -> _Expansion:
+    floor = here.log_posterior(scales) - 1e-12 * abs(here.value)
+    for halvings in range(30):
+        there = expand(here.coefficients + step / 2**halvings)
+        if there.log_posterior(scales) >= floor:
+            return there
+    return here
+
+
+def _covariance_root(information: Floats, scales: Floats) -> Floats:
+    # In units of the prior scales the precision is at least the identity, whatever is collinear.
+    identity = np.eye(len(scales))
+    upper = cholesky(identity + information * np.outer(scales, scales))
+    return scales[:, None] * solve_triangular(upper, identity)
+
+
+def _expand(design: Design, outcome: Booleans, weight: Floats, coefficients: Floats) -> _Expansion:
+    value = 0.0
+    gradient = np.zeros(design.width)
+    information = np.zeros((design.width, design.width))
+    for rows, slab in design.slabs():
+        logits = coefficients @ slab
+        risk = expit(logits)
+        value += weight[rows] @ log_expit(np.where(outcome[rows], logits, -logits))
+        gradient += slab @ (weight[rows] * (outcome[rows] - risk))
+        scaled = slab * np.sqrt(weight[rows] * risk * (1 - risk))
+        information += scaled @ scaled.T
+    return _Expansion(coefficients, value, gradient, information)
