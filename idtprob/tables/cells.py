@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -27,9 +28,11 @@ class Cells:
         cls, rows: Sequence[Sequence[str]], header_position: int, *, expects_point: bool
     ) -> Cells:
         """Take the rows of a whole file, padding short ones with empty cells."""
-        grid = pd.DataFrame(rows[header_position:], dtype=object).fillna("")
+        columns = zip_longest(*rows[header_position:], fillvalue="")
+        grid = pd.DataFrame(
+            {at: pd.Series(column, dtype=str).str.strip() for at, column in enumerate(columns)}
+        )
         grid.index += header_position + 1
-        grid = grid.apply(strip_spaces)
         return cls(grid.iloc[0].tolist(), grid.iloc[1:], expects_point)
 
 
@@ -38,13 +41,6 @@ def holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
 
 
-def strip_spaces(column: pd.Series) -> pd.Series:
-    """Remove the white space around each string."""
-    return pd.Series(list(map(str.strip, column.to_numpy())), index=column.index, dtype=object)
-
-
 def is_blank(column: pd.Series) -> pd.Series:
     """Mark the empty cells in a column of ``Cells.body``."""
-    if holds_numbers(column):
-        return column.isna()
-    return pd.Series(column.to_numpy() == "", index=column.index)
+    return column.isna() if holds_numbers(column) else column == ""

@@ -9,20 +9,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-import numpy as np
-import pandas as pd
-
 from idtprob.core.errors import InputError
-from idtprob.tables.cells import Cells, holds_numbers, strip_spaces
+from idtprob.tables.cells import Cells
 from idtprob.tables.header import HEADER_SEARCH_ROWS, guess_header, locate_columns, quote
-from idtprob.tables.numbers import MISSING_SPELLINGS, decimal_marks_shown
+from idtprob.tables.numbers import SAMPLE_ROWS
+from idtprob.tables.regular_csv import read_regular
 
 SEPARATORS = ",;\t|"
-SAMPLE_ROWS = 1000
 SAMPLE_CHARACTERS = 2**20
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([,;\t|])"?[,;\t| ]*\n', re.IGNORECASE)
-_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _ENCODING_REMEDY = (
     "Save it as CSV UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
 )
@@ -37,7 +33,7 @@ def read_delimited(
     requested = locate_columns(head[position] if head else [], columns)
     identifiers = {requested[name] for name in text}
     expects_point = separator == ","
-    body = _read_regular(content, separator, head, position, identifiers)
+    body = read_regular(content, separator, head, position, identifiers)
     if body is not None:
         return Cells(head[position], body, expects_point)
     rows = list(_split_rows(content, separator))
@@ -56,7 +52,11 @@ def _decode(data: bytes, encoding: str) -> str:
         row = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(f"Row {row} is not {encoding} text. {_ENCODING_REMEDY}") from None
     if "\0" in content:
-        raise InputError(f"The file has zero bytes, unlike {encoding} text. {_ENCODING_REMEDY}")
+        row = content.count("\n", 0, content.index("\0")) + 1
+        raise InputError(
+            f"Row {row} has a NUL character, so the file is damaged or is not {encoding} text. "
+            + _ENCODING_REMEDY
+        )
     content = content.removeprefix("\ufeff")
     if "\r" in content:
         content = content.replace("\r\n", "\n").replace("\r", "\n")
@@ -66,6 +66,8 @@ def _decode(data: bytes, encoding: str) -> str:
 def _find_layout(content: str, columns: Sequence[str]) -> tuple[str, list[list[str]], int]:
     """Give the separator, the first rows as it splits them, and the header's place among them."""
     start = content[:SAMPLE_CHARACTERS]
+    if not start.strip(SEPARATORS + " \n"):
+        return SEPARATORS[0], [], 0
     declared = _DECLARED_SEPARATOR.match(start)
     if declared:
         start = start[declared.end() - 1 :]  # its line break stays, to keep the rows' numbers
@@ -80,72 +82,6 @@ def _find_layout(content: str, columns: Sequence[str]) -> tuple[str, list[list[s
         layouts.append((guess_header(head, columns), separator, head))
     guess, separator, head = max(layouts, key=lambda layout: layout[0].quality)
     return separator, head, guess.position
-
-
-def _read_regular(
-    content: str, separator: str, head: list[list[str]], position: int, identifiers: set[int]
-) -> pd.DataFrame | None:
-    """Read with pandas if each row is one line with as many cells as the header; else None.
-
-    pandas is many times faster than ``csv`` but pads short rows in silence, so its result is kept
-    only if it accounts for every line break and separator in the text.
-    """
-    width = len(head[position])
-    sample = head[position + 1 :]
-    if not sample or len(sample[0]) != width:
-        return None
-    if any("\n" in cell for row in head[: position + 1] for cell in row):
-        return None
-    data = content.encode(errors="replace").split(b"\n", position + 1)[-1].rstrip(b"\n")
-    samples = [{row[at].strip() for row in sample if len(row) == width} for at in range(width)]
-    plain = {at for at in range(width) if _all_plain_numbers(samples[at])} - identifiers
-
-    def parse(as_numbers: set[int]) -> pd.DataFrame:
-        return pd.read_csv(
-            io.BytesIO(data),
-            sep=separator,
-            header=None,
-            dtype={at: object for at in range(width) if at not in as_numbers},
-            keep_default_na=False,
-            na_values={at: list(MISSING_SPELLINGS) for at in as_numbers},
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        )
-
-    try:
-        body = parse(plain)
-        if body.shape != (data.count(b"\n") + 1, width):
-            return None
-        certain = {at for at in plain if _beyond_doubt(body[at], samples[at])}
-        if certain != plain:
-            body = parse(certain)
-    except (ValueError, OverflowError):
-        return None
-    strings = [at for at in range(width) if at not in certain]
-    separators = len(body) * (width - 1)
-    if b'"' in data:
-        separators += sum("".join(body[at].to_numpy()).count(separator) for at in strings)
-    if data.count(separator.encode()) != separators:
-        return None
-    for at in strings:
-        body[at] = strip_spaces(body[at])
-    body.index += position + 2
-    return body
-
-
-def _all_plain_numbers(cells: set[str]) -> bool:
-    present = cells - MISSING_SPELLINGS
-    return bool(present) and all(map(_PLAIN_NUMBER.fullmatch, present))
-
-
-def _beyond_doubt(parsed: pd.Series, sample: set[str]) -> bool:
-    """Whether pandas read numbers, and the point in none of them can be a thousands separator."""
-    if not holds_numbers(parsed):
-        return False
-    values = np.abs(parsed.to_numpy())
-    fractional = values[values > np.floor(values)]
-    return fractional.size == 0 or fractional.min() < 1 or "." in decimal_marks_shown(sample)
 
 
 def _split_rows(content: str, separator: str) -> Iterator[list[str]]:

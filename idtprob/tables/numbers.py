@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from idtprob.tables.cells import holds_numbers
 from idtprob.tables.header import quote
 
 MISSING_SPELLINGS = frozenset(
@@ -19,6 +20,7 @@ MISSING_SPELLINGS = frozenset(
 # With at least this share of numbers, the words in a column are slips rather than categories.
 NEARLY_ALL = 0.8
 LARGEST_EXACT_INTEGER = 2**53
+SAMPLE_ROWS = 200
 
 _GROUPING = " \u00a0\u202f\u2009'\u2019"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -68,6 +70,18 @@ def decimal_marks_shown(cells: Iterable[str]) -> set[str]:
         if len(marks) == 1 and marks[0] in cell:
             shown.update(marks)
     return shown
+
+
+def plainly_text(column: pd.Series) -> bool:
+    """Whether a long column is mostly words, judged from a sample to spare reading every name."""
+    if len(column) <= SAMPLE_ROWS or holds_numbers(column):
+        return False
+    sample = column.iloc[:: len(column) // SAMPLE_ROWS]
+    words = sum(
+        all(parse_number(cell, mark) is None for mark in _NUMBER)
+        for cell in sample[~sample.isin(MISSING_SPELLINGS)]
+    )
+    return words > len(sample) / 2
 
 
 def read_numbers(column: pd.Series, file_mark: str | None) -> Reading:
@@ -129,6 +143,8 @@ def _looks_grouped(doubtful: np.ndarray, whole: np.ndarray, mark: str) -> bool:
 
 def narrow(values: pd.Series) -> pd.Series:
     """Use int64 if every value is whole and float64 if not, however the file spelled them."""
+    if values.dtype == np.int64:
+        return values
     floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
     whole = ((np.abs(floats) <= LARGEST_EXACT_INTEGER) & (floats == np.trunc(floats))).all()
     return pd.Series(floats.astype(np.int64) if whole else floats, index=values.index)

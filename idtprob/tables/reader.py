@@ -9,9 +9,16 @@ import pandas as pd
 
 from idtprob.core.errors import InputError
 from idtprob.tables.cells import Cells, holds_numbers, is_blank
-from idtprob.tables.delimited import SAMPLE_ROWS, read_delimited
+from idtprob.tables.delimited import read_delimited
 from idtprob.tables.header import locate_columns, name_columns, quote
-from idtprob.tables.numbers import Reading, decimal_marks_shown, narrow, read_numbers
+from idtprob.tables.numbers import (
+    SAMPLE_ROWS,
+    Reading,
+    decimal_marks_shown,
+    narrow,
+    plainly_text,
+    read_numbers,
+)
 from idtprob.tables.stray_rows import refuse_notes, refuse_repeated_header, refuse_totals
 from idtprob.tables.typed_files import read_parquet, read_workbook
 
@@ -57,7 +64,7 @@ def read_table(
     readings = {
         name: Reading(body[at]) if holds_numbers(body[at]) else read_numbers(body[at], mark)
         for name, at in positions.items()
-        if name in numeric or name not in text
+        if name in numeric or (name not in text and not plainly_text(body[at]))
     }
     # Before complaining of a cell, see whether its whole row is the trouble.
     numbers = {positions[name]: r.values for name, r in readings.items() if r.meant_as_numbers}
@@ -68,14 +75,14 @@ def read_table(
     for name, at in positions.items():
         reading = readings.get(name)
         if reading is None or not (reading.meant_as_numbers or name in numeric):
-            table[name] = _as_text(body[at], blank[at])
+            table[name] = body[at].mask(blank[at])
         elif reading.problem is None:
             table[name] = narrow(reading.values)
         elif name in requested:
             row, complaint = reading.problem
             raise InputError(f"Row {row}, column {quote(name)}: {complaint}")
         else:
-            table[name] = _as_text(body[at], blank[at])
+            table[name] = body[at].mask(blank[at])
     return pd.DataFrame(table, copy=False).rename_axis("row")
 
 
@@ -119,7 +126,3 @@ def _decimal_mark(body: pd.DataFrame, expects_point: bool) -> str | None:
     if not shown and expects_point:
         return "."
     return shown.pop() if len(shown) == 1 else None
-
-
-def _as_text(column: pd.Series, blank: pd.Series) -> pd.Series:
-    return column.mask(blank).infer_objects()

@@ -30,12 +30,11 @@ _CLOSING_LABEL = re.compile(
 
 def refuse_repeated_header(body: pd.DataFrame, header: Sequence[str]) -> None:
     """Refuse a row that repeats the header, as files joined end to end have."""
+    named = {at: name for at, name in enumerate(header) if name.strip()}
+    if any(holds_numbers(body[at]) for at in named):
+        return
     rows = body
-    for at, name in enumerate(header):
-        if not name.strip():
-            continue
-        if holds_numbers(body[at]):
-            return
+    for at, name in named.items():
         # The header of a file joined on may still begin with that file's byte order mark.
         same = [cell for cell in rows[at].unique() if fold(cell.lstrip("\ufeff")) == fold(name)]
         rows = rows[rows[at].isin(same)]
@@ -72,27 +71,25 @@ def refuse_totals(
     for at, column in body.items():
         if holds_numbers(column):
             continue
-        cells = column.to_numpy()
-        if _CLOSING_LABEL.fullmatch(cells[-1]) and (cells == cells[-1]).sum() == 1 < len(cells):
-            raise _totals_error(body.index[-1], f"column {quote(names[at])}: {quote(cells[-1])}")
-        if _TOTAL_LABELS.isdisjoint(cells):
-            continue
+        closing = column.iloc[-1]
+        if _CLOSING_LABEL.fullmatch(closing) and (column == closing).sum() == 1 < len(column):
+            raise _totals_error(body.index[-1], f"column {quote(names[at])}: {quote(closing)}")
         labelled = np.flatnonzero(column.isin(_TOTAL_LABELS))
-        if any(_sums_up(values.to_numpy(float), labelled) for values in numbers.values()):
+        if labelled.size and any(_sums_up(values, labelled) for values in numbers.values()):
             first = labelled[0]
             raise _totals_error(
-                body.index[first], f"column {quote(names[at])}: {quote(cells[first])}"
+                body.index[first], f"column {quote(names[at])}: {quote(column.iloc[first])}"
             )
 
     last = np.array([len(body) - 1])
     filled = [at for at in body if pd.notna(body[at].iloc[-1]) and body[at].iloc[-1] != ""]
-    sums = [at for at in filled if at in numbers and _sums_up(numbers[at].to_numpy(float), last)]
-    if sums and sums == filled and body.shape[1] > 1:
-        raise _totals_error(body.index[-1], f"column {quote(names[sums[0]])} is the sum above it")
+    if body.shape[1] > 1 and all(at in numbers and _sums_up(numbers[at], last) for at in filled):
+        raise _totals_error(body.index[-1], f"column {quote(names[filled[0]])} is the sum above it")
 
 
-def _sums_up(values: np.ndarray, candidates: np.ndarray) -> bool:
+def _sums_up(column: pd.Series, candidates: np.ndarray) -> bool:
     """Whether each candidate is the sum of all ordinary rows, or of those since the last one."""
+    values = column.to_numpy(float)
     ordinary = np.where(np.isfinite(values), values, 0.0)
     ordinary[candidates] = 0.0
     # With fewer terms a value that merely repeats another would count as a sum.

@@ -61,7 +61,7 @@ def read_parquet(data: bytes, columns: Sequence[str], text: Sequence[str]) -> Ce
             body[at] = column.astype("float64")
         else:
             values = column.astype(object).where(column.notna(), None)
-            body[at] = pd.Series(list(map(_as_text, values)), index=frame.index, dtype=object)
+            body[at] = pd.Series(list(map(_as_text, values)), index=frame.index, dtype=str)
     return Cells(header, pd.DataFrame(body), expects_point=True)
 
 
