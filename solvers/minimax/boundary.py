@@ -26,7 +26,7 @@ from idtprob.core.arrays import Floats
 
 # These set the power of the test. Its validity does not depend on them.
 _BETS = 48
-_BOLDEST_BET = 3.0
+_BOLDEST_BET = 2.0
 _MEEKEST_BET_IN_SDS = 4.0
 _SHORTEST_WALK = 8
 _MOST_LINES = 14

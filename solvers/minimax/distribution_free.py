@@ -84,7 +84,7 @@ def distribution_free_interval(
         low=float(tally.edges[min(span)]),
         high=float(tally.edges[max(span) + 1]),
         c=c,
-        violations=float(np.count_nonzero(wrong) if weight is None else (weight * wrong).sum()),
+        violations=float(np.count_nonzero(wrong) if weight is None else weight[wrong].sum()),
         refuted=lowest is None,
     )
 

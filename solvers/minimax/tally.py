@@ -84,16 +84,37 @@ def _sorted_weighted_rows(
     risk: Floats, decision: Booleans, weight: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Edges, running weights and steps of the lead, one gap per row."""
-    order = np.argsort(risk)
-    steps = np.zeros(len(risk) + 1)
-    # The default mode of take() would buffer its output.
-    np.take(weight * (1 - 2 * decision.astype(np.int8)), order, out=steps[1:], mode="clip")
     edges = _blank_edges(len(risk))
-    np.take(risk, order, out=edges[1:-1], mode="clip")
-    del order
-    np.abs(edges, out=edges)  # -0.0
+    ranked = np.abs(risk, out=edges[1:-1])  # abs() turns -0.0 into 0.0
+    ranked.sort()
+    order = _rising_order(risk, ranked)
+    signed = weight * (1 - 2 * decision.astype(np.int8))
+    steps = np.zeros(len(risk) + 1)
+    np.take(signed, order, out=steps[1:], mode="clip")  # the default mode would buffer
+    del signed, order
     rows = np.abs(steps)
     return edges, np.cumsum(rows, out=rows), steps
+
+
+def _rising_order(risk: Floats, ranked: Floats) -> Integers:
+    """An argsort of ``risk``, given its sorted values, and quicker on a long log."""
+    # Row numbers ride through a plain sort in place of each risk's last digits. The top two bits
+    # of a float in [0, 1] carry nothing.
+    row_bits = np.uint64((1 << len(risk).bit_length()) - 1)
+    keys = risk.view(np.uint64) << 2
+    keys &= ~row_bits
+    keys |= np.arange(len(risk), dtype=np.uint64)
+    keys.sort()
+    alike = (keys[1:] ^ keys[:-1]) <= row_bits
+    keys &= row_bits
+    order = keys.view(np.int64)
+
+    # Risks that differ only in the digits given up must be sorted again.
+    if (alike & (ranked[1:] != ranked[:-1])).any():
+        unsure = np.append(alike, False) | np.append(False, alike)
+        rows = order[unsure]
+        order[unsure] = rows[np.argsort(risk[rows])]
+    return order
 
 
 def _blank_edges(size: int) -> Floats:

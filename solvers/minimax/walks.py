@@ -96,7 +96,8 @@ class Survivors:
 
     def __init__(self, *sides: Side) -> None:
         self._sides = sides
-        self._chunks = np.flatnonzero(np.all([side.open_chunks for side in sides], axis=0))
+        open_chunks = np.all([side.open_chunks for side in sides], axis=0)
+        self._chunks: list[int] = np.flatnonzero(open_chunks).tolist()
         self._tested: dict[int, Booleans] = {}
 
     def lowest(self) -> int | None:
