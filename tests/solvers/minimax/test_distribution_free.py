@@ -124,12 +124,12 @@ def test_decisions_that_fall_with_risk_refute_the_assumption(turn):
 
 def test_the_estimate_is_the_best_survivor_when_the_best_gap_is_rejected():
     # The gap below 0.5 has the fewest violations, but the 15 riskiest rows were all decided 0.
-    risk = np.array([0.1, 0.5, 0.5, *np.linspace(0.7, 0.84, 15)])
+    risk = np.array([0.1, 0.5, 0.5, *np.linspace(0.7, 0.98, 15)])
     decision = np.arange(len(risk)) == 1
     result = distribution_free_interval(risk, decision, np.array([50, 510, 490] + [1.0] * 15))
     assert not result.refuted
     assert result.low > 0.7
-    assert (result.c, result.violations) == (pytest.approx(0.92), 510)
+    assert (result.c, result.violations) == (pytest.approx(0.99), 510)
 
 
 def test_refusing_certain_cases_refutes_the_assumption():
