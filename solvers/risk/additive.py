@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.errors import InputError
@@ -25,27 +24,25 @@ _BATCH_ENTRIES = 2**24
 class AdditiveRisk(RiskFit):
     """The risk at the posterior mode, with draws from the Laplace approximation."""
 
-    description = "a penalised additive logistic model"
-
     def __init__(
         self, columns: Sequence[Column], outcome: Booleans, weight: Floats, seed: int
     ) -> None:
         self._design = _choose_design(columns, outcome, weight)
         self._posterior = fit_posterior(self._design, outcome, weight)
-        self._weight = weight
         self._seed = seed
-        self.risk = expit(self._design.logits(self._posterior.mode))
+        logits = self._design.logits(self._posterior.mode)
+        super().__init__(logits, weight, "a penalised additive logistic model")
 
-    def _draws(self, count: int, focus: Floats | None) -> Iterator[Floats]:
-        sensitivity = (self._weight if focus is None else focus) * self.risk * (1 - self.risk)
+    def logit_errors(self, count: int, focus: Floats) -> Iterator[Floats]:
+        sensitivity = focus * self.risk * (1 - self.risk)
         gradient = np.sum([slab @ sensitivity[rows] for rows, slab in self._design.slabs()], axis=0)
         root = self._posterior.root
         noise = balanced_normals(count, root.T @ gradient, np.random.default_rng(self._seed))
-        coefficients = self._posterior.mode + noise @ root.T
+        errors = noise @ root.T
         # A large design is rebuilt on every pass, so one pass serves as many draws as fit.
         batch = max(1, _BATCH_ENTRIES // self._design.rows)
         for start in range(0, count, batch):
-            yield from map(expit, self._design.logits(coefficients[start : start + batch]))
+            yield from self._design.logits(errors[start : start + batch])
 
 
 def _choose_design(columns: Sequence[Column], outcome: Booleans, weight: Floats) -> Design:
@@ -71,10 +68,8 @@ def _effect_sizes(bases: Sequence[Basis], outcome: Booleans, weight: Floats) -> 
     """The sum of squares of each feature's effect in a model without interactions."""
     design = Design(bases, len(outcome), interacting=[])
     mode = fit_posterior(design, outcome, weight).mode
-    own_coefficients = np.split(mode[1:], np.cumsum([basis.width for basis in bases])[:-1])
     own_columns = np.split(np.arange(1, design.width), np.cumsum([b.width for b in bases])[:-1])
     sizes = np.zeros(len(bases))
     for rows, slab in design.slabs():
-        for index, columns in enumerate(own_columns):
-            sizes[index] += weight[rows] @ (own_coefficients[index] @ slab[columns]) ** 2
+        sizes += [weight[rows] @ (mode[own] @ slab[own]) ** 2 for own in own_columns]
     return sizes

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
@@ -66,20 +65,19 @@ class ClassifierRisk(RiskFit):
             for folds in track(plan, f"Cross-fitting {learner.name}", len(plan))
         )
         self._main = next(fits)
-        refits = np.array([_finite_logit(fit.risk) for fit in fits])
+        refits = np.array([fit.logits for fit in fits])
         self._refit_shifts = (refits - refits.mean(axis=0)) * np.sqrt(HALVINGS / (HALVINGS - 1))
-        self.risk = self._main.risk[self._cell]
-        self.description = f"a cross-fitted, recalibrated {learner.name}"
+        description = f"a cross-fitted, recalibrated {learner.name}"
+        super().__init__(self._main.logits[self._cell], weight, description)
 
-    def _draws(self, count: int, focus: Floats | None) -> Iterator[Floats]:
-        cell_focus = None if focus is None else np.bincount(self._cell, focus)
-        for index, risk in enumerate(self._main.draws(count, cell_focus)):
+    def logit_errors(self, count: int, focus: Floats) -> Iterator[Floats]:
+        for index, error in enumerate(self._main.errors(count, np.bincount(self._cell, focus))):
             shift = (-1) ** index * self._refit_shifts[index // 2 % HALVINGS]
-            yield expit(logit(risk) + shift)[self._cell]
+            yield (error + shift)[self._cell]
 
 
-class _CrossFit(RiskFit):
-    """The risk of each cell from one division into folds: the mean over the cell's cases."""
+class _CrossFit:
+    """Each cell's log-odds from one division into folds: the mean over the cell's cases."""
 
     def __init__(
         self, learner: Learner, held_out: Integers, rng: np.random.Generator, seed: int
@@ -96,14 +94,15 @@ class _CrossFit(RiskFit):
         score = Numeric("score", _bring_in_certainties(scores))
         self._calibration = AdditiveRisk([score], outcome == 1, weight, seed)
         self._share = weight / counts.sum(axis=1)[self._cell]
-        self.risk = self._by_cell(self._calibration.risk)
+        self.logits = self._by_cell(self._calibration.logits)
 
-    def _draws(self, count: int, focus: Floats | None) -> Iterator[Floats]:
-        shared_focus = None if focus is None else focus[self._cell] * self._share
-        return map(self._by_cell, self._calibration.draws(count, shared_focus))
+    def errors(self, count: int, cell_focus: Floats) -> Iterator[Floats]:
+        """Plausible errors of the calibration curve, in each cell."""
+        focus = cell_focus[self._cell] * self._share
+        return map(self._by_cell, self._calibration.logit_errors(count, focus))
 
-    def _by_cell(self, risk: Floats) -> Floats:
-        return np.minimum(np.bincount(self._cell, self._share * risk), 1)
+    def _by_cell(self, values: Floats) -> Floats:
+        return np.bincount(self._cell, self._share * values)
 
 
 def _deal(counts: Integers, folds: int, rng: np.random.Generator) -> Integers:
@@ -130,7 +129,3 @@ def _bring_in_certainties(scores: Floats) -> Floats:
     finite = scores[np.isfinite(scores)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
     return np.clip(scores, low - 1, high + 1)
-
-
-def _finite_logit(risk: Floats) -> Floats:
-    return logit(np.clip(risk, 1e-12, 1 - 1e-12))

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from numbers import Integral
 
 import numpy as np
+from scipy.special import expit
 
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
+from idtprob.solvers.risk.smoothing import SharedError
 
 
 class RiskFit(ABC):
@@ -17,29 +19,44 @@ class RiskFit(ABC):
 
     Attributes:
         risk: The best calibrated estimate of P(Y = 1 | x) for each row.
+        logits: The same estimate as log-odds.
         description: A phrase for reports, such as "a penalised additive logistic model".
     """
 
-    risk: Floats
-    description: str
+    def __init__(self, logits: Floats, weight: Floats, description: str) -> None:
+        self.logits = logits
+        self.risk: Floats = expit(logits)
+        self.description = description
+        self._weight = weight
 
     def draws(self, count: int, focus: Floats | None = None) -> Iterator[Floats]:
         """Yield ``count`` equally weighted, plausible risk vectors, the same on every call.
 
-        The draws are balanced as a set, not independent, so use all of them. They are stratified
-        along ``focus @ risk``, where ``focus`` is a non-negative weight per row: a few draws then
-        reproduce the spread of that statistic. Without a focus, or with one that is zero
-        everywhere, the statistic is the mean risk.
+        The draws are balanced as a set, not independent, so use all of them. Without a focus they
+        carry each row's whole uncertainty, and are stratified along the mean risk.
+
+        Args:
+            count: How many draws; 16 reproduce the spread of the stratified statistic.
+            focus: A non-negative weight per row, high for cases near a threshold. The draws are
+                then made for locating that threshold. They are stratified along ``focus @ risk``,
+                and keep only the error that cases of the same estimated risk share, because the
+                rest would attenuate a regression of decisions on the draw. Such draws understate
+                the uncertainty of a single row, and of a difference between groups. A focus that
+                is zero everywhere counts all cases equally.
         """
         if not isinstance(count, Integral) or count < 1:
             raise InputError(f"The number of risk draws must be a positive integer, not {count!r}.")
-        if focus is not None:
+        if focus is None:
+            errors = self.logit_errors(count, self._weight)
+        else:
             focus = np.asarray(focus, dtype=float)
             if focus.shape != self.risk.shape or not np.all(np.isfinite(focus) & (focus >= 0)):
                 raise InputError("The focus must be one finite, non-negative weight per row.")
-            focus = focus / focus.max() if focus.any() else None
-        return self._draws(int(count), focus)
+            focus = focus / focus.max() if focus.any() else self._weight
+            shared = SharedError(self.logits, focus, self._weight)
+            errors = map(shared.of, self.logit_errors(count, focus))
+        return (expit(self.logits + error) for error in errors)
 
     @abstractmethod
-    def _draws(self, count: int, focus: Floats | None) -> Iterator[Floats]:
-        """The draws, given checked arguments."""
+    def logit_errors(self, count: int, focus: Floats) -> Iterator[Floats]:
+        """Plausible values of the true log-odds less ``logits``, stratified along the focus."""

@@ -13,15 +13,22 @@ from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
 from idtprob.core.arrays import Floats
-from idtprob.solvers.risk.design import Design
+from idtprob.solvers.risk.design import Design, Family
 
 _INTERCEPT_SCALE = 10.0
 _STARTING_SCALE = 0.5
 # The upper limit keeps the fit finite when a feature separates the outcomes.
 _SCALE_LIMITS = (1e-5, 10.0)
-# A family's common scale s has the prior s^_LIFT exp(-s² / 2) on log s. The lift keeps s off zero,
-# where the posterior would claim to know that an effect too weak to detect is absent.
-_LIFT = 1.0
+# A family's common scale s has the prior s^lift exp(-s² / 2) on log s. The lift keeps s off zero,
+# where the posterior would claim to know that an effect too weak to detect is absent. It is small
+# for the terms that most data do without.
+_LIFT = {
+    Family.LINE: 1.0,
+    Family.CATEGORY: 1.0,
+    Family.CURVE: 0.2,
+    Family.PRODUCT: 0.2,
+    Family.SURFACE: 0.05,
+}
 
 
 class Shrinkage:
@@ -29,7 +36,8 @@ class Shrinkage:
 
     def __init__(self, design: Design) -> None:
         self._term = design.term_of_column
-        self._family = np.unique([term.family for term in design.terms], return_inverse=True)[1]
+        families, self._family = np.unique([t.family for t in design.terms], return_inverse=True)
+        self._lift = np.array([_LIFT[family] for family in families])
         self.log_scales = np.full(len(design.terms), np.log(_STARTING_SCALE))
 
     def column_scales(self, log_scales: Floats | None = None) -> Floats:
@@ -70,7 +78,7 @@ class Shrinkage:
     def _log_prior(self, log_scales: Floats) -> tuple[float, Floats]:
         """With each family's common scale integrated out, up to a constant; and its gradient."""
         precision = np.exp(-2 * log_scales)
-        power = np.bincount(self._family) + _LIFT
+        power = np.bincount(self._family) + self._lift
         total = np.bincount(self._family, precision) + 1
         value = -log_scales.sum() - power @ np.log(total) / 2
         return value, (power / total)[self._family] * precision - 1
