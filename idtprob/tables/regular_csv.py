@@ -74,7 +74,7 @@ def _blocks(content: str, skip_lines: int) -> Iterator[str]:
 
 
 def _parse_block(block: str, separator: str, width: int, as_numbers: set[int]) -> pd.DataFrame:
-    """Parse whole lines, and raise ValueError unless each is a row of ``width`` cells."""
+    """Parse whole lines, and raise ValueError unless each is empty or has ``width`` cells."""
     # A first row with a word in it keeps a column as text, at a third of the cost of dtype=str.
     primer = separator.join("0" if at in as_numbers else "text" for at in range(width))
     data = f"{primer}\n{block}\n".encode()
@@ -88,19 +88,20 @@ def _parse_block(block: str, separator: str, width: int, as_numbers: set[int]) -
         skip_blank_lines=False,
         low_memory=False,
     )
-    separators = len(rows) * (width - 1)
+    characters = np.frombuffer(data, np.uint8)
+    line_ends = np.flatnonzero(characters == ord("\n"))
+    empty_lines = np.count_nonzero(np.diff(line_ends) == 1)
+    separators = (len(rows) - empty_lines) * (width - 1)
     for at in set(range(width)) - as_numbers:
+        if empty_lines:
+            rows[at] = rows[at].fillna("")
         if '"' in block:
             quoted = rows[at][rows[at].str.contains(separator, regex=False)]
             separators += "".join(quoted.to_numpy()).count(separator)
         rows[at] = rows[at].str.strip()
-    if _count(data, "\n") != len(rows) or _count(data, separator) != separators:
+    if len(line_ends) != len(rows) or np.count_nonzero(characters == ord(separator)) != separators:
         raise ValueError("the rows are not regular")
     return rows.iloc[1:]
-
-
-def _count(data: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def _all_plain_numbers(cells: set[str]) -> bool:

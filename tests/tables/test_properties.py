@@ -61,7 +61,7 @@ def test_any_input_gives_a_table_or_an_input_error(read, content, name):
 
 
 @settings(max_examples=40)
-@given(st.lists(st.tuples(cells, cells, cells), min_size=1, max_size=4), separators)
+@given(st.lists(st.tuples(cells, cells, cells) | st.just(()), min_size=1, max_size=4), separators)
 def test_the_fast_and_the_careful_parser_agree(read, rows, separator):
     content = written([["a", "b", "c"], *rows], separator)
     fast = table_or_message(read, content, columns=["a", "b"], text=["a"])
