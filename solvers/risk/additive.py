@@ -21,6 +21,10 @@ _MAX_CURVES_IN_ALL = 300
 _BATCH_ENTRIES = 2**24
 
 
+class TooManyCoefficients(InputError):
+    """The features are more than the default model can take."""
+
+
 class AdditiveRisk(RiskFit):
     """The risk at the posterior mode, with draws from the Laplace approximation."""
 
@@ -52,9 +56,9 @@ def _choose_design(columns: Sequence[Column], outcome: Booleans, weight: Floats)
     bases = [basis_for(column, weight, max_curves) for column in varying]
     width = sum(basis.width for basis in bases)
     if width > MAX_COEFFICIENTS:
-        raise InputError(
+        raise TooManyCoefficients(
             f"The features need {width:,} coefficients, and the default risk model takes "
-            f"{MAX_COEFFICIENTS:,}. Use fewer features or labels, or a classifier as the risk model."
+            f"{MAX_COEFFICIENTS:,}. Use fewer features or labels, or pass a classifier."
         )
     eligible = [index for index in range(len(bases)) if affordable(bases, [index])]
     interacting = affordable(bases, eligible)

@@ -30,7 +30,7 @@ class NumericBasis:
         mean = share @ values
         # The floors keep a rare value from lying dozens of standard deviations out, where the
         # prior would no longer restrain its effect.
-        spread = max(np.sqrt(share @ (values - mean) ** 2), 0.5 if len(values) == 2 else 0.1)
+        spread = np.maximum(np.sqrt(share @ (values - mean) ** 2), 0.5 if len(values) == 2 else 0.1)
         self._line = (unit - mean) / spread
         self._spline = None
         self.width = 1

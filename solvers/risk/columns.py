@@ -24,12 +24,18 @@ class Numeric:
     name: str
     values: Floats
 
+    def take(self, rows: Integers) -> Numeric:
+        return Numeric(self.name, self.values[rows])
+
 
 @dataclass(frozen=True)
 class Categorical:
     name: str
     values: Integers
     levels: list[str]
+
+    def take(self, rows: Integers) -> Categorical:
+        return Categorical(self.name, self.values[rows], self.levels)
 
 
 Column = Numeric | Categorical

@@ -8,6 +8,7 @@ hide a category from the model that has to score it.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ import pandas as pd
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
 from idtprob.core.progress import track
-from idtprob.solvers.risk.additive import AdditiveRisk
+from idtprob.solvers.risk.additive import AdditiveRisk, TooManyCoefficients
 from idtprob.solvers.risk.columns import Column, Numeric
 from idtprob.solvers.risk.learner import Learner
 from idtprob.solvers.risk.result import RiskFit
+from idtprob.solvers.risk.sampling import scattered_uniforms
 
 FOLDS = 5
 HALVINGS = 4
@@ -29,10 +31,15 @@ _MAX_HYPERGEOMETRIC_TOTAL = 10**9
 class ClassifierRisk(RiskFit):
     """A classifier's recalibrated out-of-fold score.
 
-    A draw is a posterior draw of the calibration curve, moved on the logit scale by the amount
-    that one refit on half the cases differs from the others. Such half-sample estimates vary
-    about as much as the full estimate would between data sets, and unlike bootstrap samples they
-    hold no duplicates to mislead a classifier's own validation.
+    A draw adds three errors on the logit scale:
+
+    - A posterior draw of the calibration curve.
+    - The amount by which one refit on half the cases differs from the others. Half-sample
+      estimates vary about as much as the full estimate would between data sets, and unlike
+      bootstrap samples they hold no duplicates to mislead a classifier's own validation.
+    - Between none and twice what the classifier missed, as far as the default model can find it
+      in the features. A calibrated but blunt score is the mean of a skewed spread of true risks,
+      whereas decisions follow their median, so without this a threshold is pulled towards 1/2.
     """
 
     def __init__(
@@ -67,13 +74,16 @@ class ClassifierRisk(RiskFit):
         self._main = next(fits)
         refits = np.array([fit.logits for fit in fits])
         self._refit_shifts = (refits - refits.mean(axis=0)) * np.sqrt(HALVINGS / (HALVINGS - 1))
+        self._missed = self._main.missed([column.take(first_rows) for column in columns])
         description = f"a cross-fitted, recalibrated {learner.name}"
         super().__init__(self._main.logits[self._cell], weight, description)
 
     def logit_errors(self, count: int, focus: Floats) -> Iterator[Floats]:
-        for index, error in enumerate(self._main.errors(count, np.bincount(self._cell, focus))):
-            shift = (-1) ** index * self._refit_shifts[index // 2 % HALVINGS]
-            yield (error + shift)[self._cell]
+        errors = self._main.errors(count, np.bincount(self._cell, focus).astype(float))
+        missed_shares = 2 * scattered_uniforms(count)
+        for index, error in enumerate(errors):
+            refit = (-1) ** index * self._refit_shifts[index // 2 % HALVINGS]
+            yield (error + refit + missed_shares[index] * self._missed)[self._cell]
 
 
 class _CrossFit:
@@ -91,8 +101,9 @@ class _CrossFit:
                 for index, cases in enumerate(held_out)
             ]
         )
-        score = Numeric("score", _bring_in_certainties(scores))
-        self._calibration = AdditiveRisk([score], outcome == 1, weight, seed)
+        self._score = Numeric("score", _bring_in_certainties(scores))
+        self._fit = partial(AdditiveRisk, outcome=outcome == 1, weight=weight, seed=seed)
+        self._calibration = self._fit([self._score])
         self._share = weight / counts.sum(axis=1)[self._cell]
         self.logits = self._by_cell(self._calibration.logits)
 
@@ -101,8 +112,16 @@ class _CrossFit:
         focus = cell_focus[self._cell] * self._share
         return map(self._by_cell, self._calibration.logit_errors(count, focus))
 
+    def missed(self, cell_columns: Sequence[Column]) -> Floats:
+        """How each cell's log-odds change when the features join the score in the calibration."""
+        columns = [column.take(self._cell) for column in cell_columns]
+        try:
+            return self._by_cell(self._fit([self._score, *columns]).logits) - self.logits
+        except TooManyCoefficients:
+            return np.zeros_like(self.logits)
+
     def _by_cell(self, values: Floats) -> Floats:
-        return np.bincount(self._cell, self._share * values)
+        return np.bincount(self._cell, self._share * values).astype(float)
 
 
 def _deal(counts: Integers, folds: int, rng: np.random.Generator) -> Integers:

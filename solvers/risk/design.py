@@ -10,12 +10,13 @@ from itertools import combinations
 import numpy as np
 
 from idtprob.core.arrays import Floats, Integers
+from idtprob.core.progress import track
 from idtprob.solvers.risk.bases import Basis, CategoryBasis
 
 MAX_INTERACTION_COLUMNS = 250
-# Curved interactions are added only while the whole model stays this small.
-_MAX_COLUMNS_WITH_SURFACES = 200
-_SURFACE_CURVES = 2
+# Curved interactions get as many curves a side as leave the whole model this small.
+_MAX_COLUMNS_WITH_SURFACES = 140
+_MAX_SURFACE_CURVES = 5
 _SLAB_ENTRIES = 2**19
 _MIN_SLAB_ROWS = 1024
 _KEPT_ENTRIES = 2**24
@@ -51,9 +52,11 @@ class Design:
         self.rows = rows
         self.terms = _terms(bases, interacting)
         self.width = 1 + sum(term.width for term in self.terms)
-        self._kept: list[tuple[slice, Floats]] = []
+        step = max(_MIN_SLAB_ROWS, _SLAB_ENTRIES // self.width)
+        self._ranges = [slice(start, start + step) for start in range(0, rows, step)]
+        self._kept = []
         if rows * self.width <= _KEPT_ENTRIES:
-            self._kept = list(self.slabs())
+            self._kept = [(rows, self.slab(rows)) for rows in self._ranges]
 
     @property
     def term_of_column(self) -> Integers:
@@ -65,9 +68,7 @@ class Design:
         if self._kept:
             yield from self._kept
             return
-        step = max(_MIN_SLAB_ROWS, _SLAB_ENTRIES // self.width)
-        for start in range(0, self.rows, step):
-            rows = slice(start, min(start + step, self.rows))
+        for rows in track(self._ranges, "Estimating the risk", len(self._ranges)):
             yield rows, self.slab(rows)
 
     def slab(self, rows: slice) -> Floats:
@@ -109,20 +110,28 @@ def _plain_width(basis: Basis) -> int:
 
 
 def _terms(bases: Sequence[Basis], interacting: Sequence[int]) -> list[Term]:
-    terms, surfaces = [], []
+    terms = []
     for index, basis in enumerate(bases):
         if isinstance(basis, CategoryBasis):
             terms.append(Term(Family.CATEGORY, {index: np.arange(basis.width)}))
         else:
             terms.append(Term(Family.LINE, {index: np.arange(1)}))
             terms.append(Term(Family.CURVE, {index: np.arange(1, basis.width)}))
-    for first, second in combinations(interacting, 2):
-        pair = bases[first], bases[second]
-        shape = [min(basis.width, _plain_width(basis) + _SURFACE_CURVES) for basis in pair]
-        left, right = np.indices(shape).reshape(2, -1)
-        plain = (left < _plain_width(pair[0])) & (right < _plain_width(pair[1]))
-        terms.append(Term(Family.PRODUCT, {first: left[plain], second: right[plain]}))
-        surfaces.append(Term(Family.SURFACE, {first: left[~plain], second: right[~plain]}))
-    if sum(term.width for term in terms + surfaces) <= _MAX_COLUMNS_WITH_SURFACES:
-        terms += surfaces
-    return [term for term in terms if term.width]
+    pairs = list(combinations(interacting, 2))
+    for curves in range(_MAX_SURFACE_CURVES, -1, -1):
+        joint = [term for pair in pairs for term in _interaction(bases, *pair, curves)]
+        if sum(term.width for term in terms + joint) <= _MAX_COLUMNS_WITH_SURFACES:
+            break
+    return [term for term in terms + joint if term.width]
+
+
+def _interaction(bases: Sequence[Basis], first: int, second: int, curves: int) -> list[Term]:
+    """The products of two features' lines or levels, and those that involve their curves."""
+    pair = bases[first], bases[second]
+    shape = [min(basis.width, _plain_width(basis) + curves) for basis in pair]
+    left, right = np.indices(shape).reshape(2, -1)
+    plain = (left < _plain_width(pair[0])) & (right < _plain_width(pair[1]))
+    return [
+        Term(Family.PRODUCT, {first: left[plain], second: right[plain]}),
+        Term(Family.SURFACE, {first: left[~plain], second: right[~plain]}),
+    ]

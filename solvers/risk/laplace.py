@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +12,6 @@ from scipy.special import expit, log_expit, logit
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.errors import SolverFailure
-from idtprob.core.progress import track
 from idtprob.solvers.risk.design import Design
 from idtprob.solvers.risk.shrinkage import Shrinkage
 
@@ -22,7 +21,8 @@ _MAX_STEPS = 100
 _FREE_STEPS, _TUNING_STEPS = 10, 30
 # The length of a negligible step, in posterior standard deviations.
 _TOLERANCE = 0.01
-_WARM_UP_ROWS = 25_000
+_WARM_UP_ENTRIES = 2**22
+_MIN_WARM_UP_STRIDE = 4
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,20 @@ def fit_posterior(design: Design, outcome: Booleans, weight: Floats) -> Posterio
     shrinkage = Shrinkage(design)
     start = np.zeros(design.width)
     start[0] = logit(np.average(outcome, weights=weight))
-    expand = partial(_expand, design, outcome, weight)
-    return _climb(expand, start, shrinkage, slow=design.rows * design.width**2 > 1e9)
+    stride = design.rows * design.width // _WARM_UP_ENTRIES
+    if stride >= _MIN_WARM_UP_STRIDE:
+        # A fit to a sample of the rows saves about half of the passes over all of them.
+        sample = slice(None, None, stride)
+        slabs = [(sample, design.slab(sample))]
+        start = _climb(partial(_expand, lambda: slabs, outcome, weight), start, shrinkage).mode
+    return _climb(partial(_expand, design.slabs, outcome, weight), start, shrinkage)
 
 
 def _climb(
-    expand: Callable[[Floats], _Expansion], start: Floats, shrinkage: Shrinkage, slow: bool
+    expand: Callable[[Floats], _Expansion], start: Floats, shrinkage: Shrinkage
 ) -> Posterior:
     here = expand(start)
-    steps = range(_MAX_STEPS)
-    for count in track(steps, "Fitting the risk model", _MAX_STEPS) if slow else steps:
+    for count in range(_MAX_STEPS):
         if 0 < count < _TUNING_STEPS:
             target = here.gradient + here.information @ here.coefficients
             shrinkage.update(here.information, target, 1.0 if count < _FREE_STEPS else 0.5)
@@ -94,11 +98,16 @@ def _covariance_root(information: Floats, scales: Floats) -> Floats:
     return scales[:, None] * solve_triangular(upper, identity)
 
 
-def _expand(design: Design, outcome: Booleans, weight: Floats, coefficients: Floats) -> _Expansion:
+def _expand(
+    slabs: Callable[[], Iterable[tuple[slice, Floats]]],
+    outcome: Booleans,
+    weight: Floats,
+    coefficients: Floats,
+) -> _Expansion:
     value = 0.0
-    gradient = np.zeros(design.width)
-    information = np.zeros((design.width, design.width))
-    for rows, slab in design.slabs():
+    gradient = np.zeros(len(coefficients))
+    information = np.zeros((len(coefficients), len(coefficients)))
+    for rows, slab in slabs():
         logits = coefficients @ slab
         risk = expit(logits)
         value += weight[rows] @ log_expit(np.where(outcome[rows], logits, -logits))

@@ -17,6 +17,13 @@ def stratum_means(count: int) -> Floats:
     return means / means.std()
 
 
+def scattered_uniforms(count: int) -> Floats:
+    """The midpoints of equal slices of (0, 1), in an order almost uncorrelated with the index."""
+    golden_ratio = (1 + np.sqrt(5)) / 2
+    ranks = np.argsort(np.argsort((np.arange(count) + 0.5) * golden_ratio % 1))
+    return (ranks + 0.5) / count
+
+
 def balanced_normals(count: int, direction: Floats, rng: np.random.Generator) -> Floats:
     """Standard normal vectors, one a row, stratified along ``direction`` and antithetic across it.
 

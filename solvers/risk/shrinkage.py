@@ -1,7 +1,7 @@
 """Chooses how far each term is shrunk, by its marginal likelihood.
 
 A term's coefficients are independent normals with the term's own scale. The squared scales of one
-family are scaled inverse chi-squared around a common value, with one degree of freedom: many idle
+family are scaled inverse chi-squared around a common value, with few degrees of freedom: many idle
 terms shrink each other towards zero, and a strong one still escapes.
 """
 
@@ -17,6 +17,9 @@ from idtprob.solvers.risk.design import Design, Family
 
 _INTERCEPT_SCALE = 10.0
 _STARTING_SCALE = 0.5
+# With two or fewer, idle terms gain more by each tuning its scale to noise than they lose in
+# evidence, and their common scale grows.
+_DEGREES_OF_FREEDOM = 3
 # The upper limit keeps the fit finite when a feature separates the outcomes.
 _SCALE_LIMITS = (1e-5, 10.0)
 # A family's common scale s has the prior s^lift exp(-s² / 2) on log s. The lift keeps s off zero,
@@ -77,8 +80,8 @@ class Shrinkage:
 
     def _log_prior(self, log_scales: Floats) -> tuple[float, Floats]:
         """With each family's common scale integrated out, up to a constant; and its gradient."""
-        precision = np.exp(-2 * log_scales)
-        power = np.bincount(self._family) + self._lift
+        precision = _DEGREES_OF_FREEDOM * np.exp(-2 * log_scales)
+        power = _DEGREES_OF_FREEDOM * np.bincount(self._family) + self._lift
         total = np.bincount(self._family, precision) + 1
-        value = -log_scales.sum() - power @ np.log(total) / 2
-        return value, (power / total)[self._family] * precision - 1
+        value = -_DEGREES_OF_FREEDOM * log_scales.sum() - power @ np.log(total) / 2
+        return value, (power / total)[self._family] * precision - _DEGREES_OF_FREEDOM
