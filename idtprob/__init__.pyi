@@ -1,0 +1,12 @@
+from . import models as models
+from . import solvers as solvers
+from .core.costs import cost_from_matrix as cost_from_matrix
+from .core.costs import cost_matrix as cost_matrix
+from .core.errors import IdtprobError as IdtprobError
+from .core.errors import InputError as InputError
+from .core.errors import ModelError as ModelError
+from .core.errors import NoSolverError as NoSolverError
+from .core.errors import SolverFailure as SolverFailure
+from .core.estimate import Estimate as Estimate
+from .core.log import DecisionLog as DecisionLog
+from .fitting.fit import fit as fit

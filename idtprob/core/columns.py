@@ -1,0 +1,138 @@
+"""Turns what users pass as a column into a checked array, naming the row and column at fault."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from idtprob.core.arrays import Booleans, Floats
+from idtprob.core.errors import InputError
+
+
+def untensored(values: Any) -> Any:
+    """Tensors as arrays, without importing torch; anything else as it is."""
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else values
+
+
+def as_series(values: Any, role: str) -> pd.Series:
+    """One column, named after its role unless it has a name of its own."""
+    values = untensored(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series):
+        return values if isinstance(values.name, str) else values.rename(role)
+    if isinstance(values, str):
+        raise InputError(
+            f"{role} must hold one value per row, not the text {values!r}. "
+            "To name columns of a table, use DecisionLog.from_frame."
+        )
+    if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
+        values = values[:, 0]
+    if not pd.api.types.is_list_like(values) or getattr(values, "ndim", 1) != 1:
+        raise InputError(f"{role} must be one-dimensional, with one value per row.")
+    column = pd.Series(values if hasattr(values, "dtype") else list(values), name=role, copy=False)
+    if column.dtype == object:
+        if column.map(pd.api.types.is_list_like).any():
+            raise InputError(f"{role} must be one-dimensional, with one value per row.")
+        column = column.map(lambda cell: cell.item() if hasattr(cell, "item") else cell)
+    return column
+
+
+def as_frame(values: Any, role: str) -> pd.DataFrame:
+    """Several columns with distinct text names; unnamed ones become x0, x1 and so on."""
+    values = untensored(values)
+    try:
+        frame = pd.DataFrame(values)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{role} must be a table with one row per decision: {error}") from None
+    names = [f"x{name}" if isinstance(name, int) else str(name) for name in frame.columns]
+    frame = frame.set_axis(names, axis="columns")
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"Column {repeated!r} appears twice in {role}. Keep one, or rename it.")
+    return frame
+
+
+def unknown_column(name: str, known: Iterable[Any]) -> InputError:
+    """The error for a column that does not exist, with the nearest name."""
+    names = [str(each) for each in known]
+    nearest = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"There is no column {name!r}.{hint} The columns are: {', '.join(names)}.")
+
+
+def reject(column: pd.Series, bad: Booleans, problem: str) -> None:
+    """Raise for the first bad cell, if any. ``{value}`` in ``problem`` stands for its content."""
+    if not bad.any():
+        return
+    first, others = int(bad.argmax()), int(bad.sum()) - 1
+    value = column.iloc[first]
+    shown = repr(value) if isinstance(value, str) else str(value)
+    more = f" {others:,} more like it follow." if others > 1 else " One more follows." * others
+    where = f"Row {column.index[first]}, column {column.name!r}"
+    raise InputError(f"{where}: {problem.replace('{value}', shown)}{more}")
+
+
+def missing(column: pd.Series, spellings: Collection[str] = ("",)) -> Booleans:
+    """Which cells are empty, or hold one of ``spellings`` in any letter case and spacing."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.isna().to_numpy()
+    codes, distinct = pd.factorize(column)
+    blank = [isinstance(value, str) and value.strip().lower() in spellings for value in distinct]
+    return np.array([*blank, True])[codes]
+
+
+def numbers(column: pd.Series) -> Floats:
+    """A column of finite numbers."""
+    if not pd.api.types.is_numeric_dtype(column):
+        parsed = pd.to_numeric(column.astype(object), errors="coerce")
+        reject(column, parsed.isna().to_numpy(), "{value} is not a number. Correct it.")
+        column = parsed
+    values = column.to_numpy(dtype=np.float64, copy=True)
+    reject(column, ~np.isfinite(values), "{value} is not a finite number. Correct it.")
+    return values
+
+
+def probabilities(column: pd.Series) -> Floats:
+    """A column of numbers in [0, 1]."""
+    values = numbers(column)
+    reject(
+        column,
+        (values < 0) | (values > 1),
+        "{value} is not a probability between 0 and 1. Divide percentages by 100; "
+        "if this is a score, give it as a feature, with the outcome.",
+    )
+    return values
+
+
+def counts(column: pd.Series) -> Floats:
+    """A column of whole numbers that are at least zero."""
+    values = numbers(column)
+    reject(
+        column,
+        (values < 0) | (values != np.round(values)) | (values > 2**53),
+        "{value} is not a count. A weight is the whole number of decisions that a row stands for; "
+        "sampling weights would give intervals of the wrong width.",
+    )
+    return values
+
+
+def identifiers(column: pd.Series) -> pd.Categorical:
+    """Names of cases or people, as text, in their natural order."""
+    codes, distinct = pd.factorize(column)
+    names = pd.Index([_spelled(value) for value in distinct], dtype=object)
+    ordered = names.unique().sort_values()
+    as_numbers = pd.to_numeric(ordered, errors="coerce")
+    if not as_numbers.isna().any():
+        ordered = ordered[np.argsort(as_numbers, kind="stable")]
+    return pd.Categorical.from_codes(ordered.get_indexer(names)[codes], categories=ordered)
+
+
+def _spelled(value: Any) -> str:
+    # One missing cell makes pandas hold whole numbers as floats.
+    whole = isinstance(value, float) and value.is_integer()
+    return str(int(value) if whole else value).strip()

@@ -1,0 +1,127 @@
+"""The result of fitting a decision maker to a log."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from idtprob.core.solutions import Posterior
+
+Status = Literal["ok", "one-sided bound", "not identified", "assumption refuted", "not converged"]
+
+
+class Summary(NamedTuple):
+    """A posterior median and equal-tailed interval."""
+
+    median: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Estimate:
+    """What a log says about c, the cost of a false alarm when a miss costs 1 − c.
+
+    Attributes:
+        c: The posterior median or the minimax estimate; None where the data do not identify it.
+        low: The interval's lower end; 0 if nothing bounds c below, None if the assumption is
+            refuted.
+        high: The upper end; 1 if nothing bounds c above, None if the assumption is refuted.
+        status: "ok", "one-sided bound", "not identified" or "assumption refuted". The command
+            also reports "not converged", where ``fit`` raises.
+        reason: Why the status is not "ok".
+        assumption: What must hold for the interval to cover c.
+        approximate: Whether coverage rests on an approximation, as it does for an estimated risk.
+        consistent: For a model that never errs, the intervals (low, high] of c that explain every
+            decision, taking the risks at face value.
+        witness: The rows that pin the consistent interval, or that conflict.
+        parameters: Each scalar parameter's posterior summary, before any end is opened to 0 or 1.
+        deciders: An estimate for each decider, if the model gives each a cost.
+        posterior: The draws behind a Bayesian estimate.
+    """
+
+    c: float | None
+    low: float | None
+    high: float | None
+    status: Status
+    reason: str = ""
+    model: str
+    method: str
+    level: float
+    seed: int
+    group: str | None = None
+    decider: str | None = None
+    assumption: str = ""
+    approximate: bool = False
+    solver: str | None = None
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    consistent: tuple[tuple[float, float], ...] | None = None
+    witness: tuple[Hashable, ...] = ()
+    parameters: Mapping[str, Summary] = field(default_factory=dict)
+    deciders: tuple[Estimate, ...] = ()
+    posterior: Posterior | None = field(default=None, compare=False)
+    _source: Any = field(default=None, compare=False)
+
+    @property
+    def sentence(self) -> str:
+        """The finding in words, to follow "The decider"."""
+        if self.low is None or self.high is None or (self.low, self.high) == (0, 1):
+            return f"reveals no trade-off here ({self.status})"
+        least, most = (_false_alarms(end) for end in (self.high, self.low))
+        digits = next((n for n in range(2, 7) if _figures(least, n) != _figures(most, n)), 2)
+        limits = f"{_figures(least, digits)} to {_figures(most, digits)}"
+        if self.low == 0:
+            limits = f"at least {_figures(least, digits)}"
+        elif self.high == 1:
+            limits = f"at most {_figures(most, digits)}"
+        if self.c is None:
+            return f"acts as if one miss weighs as much as {limits} false alarms"
+        best = _figures(_false_alarms(self.c), digits)
+        return f"acts as if one miss weighs as much as {best} false alarms, {limits}"
+
+    def formatted(self) -> tuple[str, str]:
+        """c and its interval as text, with enough decimals to tell the ends apart."""
+        if self.low is None or self.high is None:
+            return "–", "–"
+        decimals = min(max(3, -math.floor(math.log10(max(self.high - self.low, 1e-9))) + 1), 9)
+        low, high = (f"{end:.{decimals if 0 < end < 1 else 0}f}" for end in (self.low, self.high))
+        return "–" if self.c is None else f"{self.c:.{decimals}f}", f"{low} to {high}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The row of ``idtprob fit --json``."""
+        names = ["model", "method", "group", "decider", "c", "low", "high", "level", "status"]
+        names += ["reason", "sentence", "assumption", "approximate", "solver", "seed"]
+        row = {name: getattr(self, name) for name in names}
+        row["diagnostics"] = dict(self.diagnostics)
+        row["parameters"] = {name: each._asdict() for name, each in self.parameters.items()}
+        if self.consistent is not None:
+            row["consistent"] = [list(interval) for interval in self.consistent]
+            row["witness"] = list(self.witness)
+        return row
+
+    def __repr__(self) -> str:
+        c, interval = self.formatted()
+        note = "" if self.status == "ok" else f", {self.status}"
+        warned = f", {len(self.warnings)} in .warnings" if self.warnings else ""
+        return f"<Estimate {self.model} {self.method}: c = {c} ({interval}){note}{warned}>"
+
+    def __str__(self) -> str:
+        c, interval = self.formatted()
+        kind = f"{'approximate ' * self.approximate}{100 * self.level:g}% interval"
+        head = f"c = {c}, {kind} {interval} ({self.model}, {self.method})"
+        warnings = [f"Warning: {each}" for each in self.warnings]
+        return "\n".join([head, f"The decider {self.sentence}.", *warnings])
+
+
+def _false_alarms(c: float) -> float:
+    return (1 - c) / c if c else math.inf
+
+
+def _figures(value: float, digits: int) -> str:
+    if not 0 < value < math.inf:
+        return f"{value:g}"
+    rounded = float(f"{value:.{digits}g}")
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(rounded)))}f}"

@@ -1,0 +1,276 @@
+"""The log of observed decisions."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from idtprob.core import columns as checked
+from idtprob.core.arrays import Booleans, Floats, Integers
+from idtprob.core.errors import InputError
+from idtprob.core.labels import NO_LABEL, read_labels
+
+_MISSING = (
+    "the value is missing. Fill it in, or leave such rows out with --drop-missing "
+    "(drop_missing=True in Python)."
+)
+
+
+class DecisionLog:
+    """Yes/no decisions, each with its risk P(outcome = 1) or the means to estimate that risk.
+
+    Every argument holds one value per row: a list, array, Series or tensor.
+
+    Args:
+        decision: What was decided. Any two labels.
+        risk: The probability that the outcome is 1, given what the decider saw.
+        outcome: What was true, whatever was decided. It may be blank only if the risk is known.
+        features: A table of what the decider saw. Without ``risk``, the risk is estimated from
+            these and the outcome.
+        weight: How many decisions each row stands for.
+        case: Rows with the same value are one case, judged several times.
+        decider: Who made each decision.
+        columns: A table of further columns that a model may read.
+        positive: The label that means 1, several such labels, or a dict from column name to label.
+            0/1, true/false and yes/no need none.
+        drop_missing: Leave out rows with a missing value instead of raising. ``dropped`` counts
+            them.
+
+    Raises:
+        InputError: Naming the row and column. Rows go by a Series' or DataFrame's index, and
+            otherwise count from 0.
+    """
+
+    decision: Booleans
+    risk: Floats | None
+    outcome: Floats | None
+    features: pd.DataFrame | None
+    weight: Floats | None
+    case: pd.Categorical | None
+    decider: pd.Categorical | None
+
+    def __init__(
+        self,
+        decision: Any,
+        risk: Any = None,
+        *,
+        outcome: Any = None,
+        features: Any = None,
+        weight: Any = None,
+        case: Any = None,
+        decider: Any = None,
+        columns: Any = None,
+        positive: Any = None,
+        drop_missing: bool = False,
+    ) -> None:
+        if risk is None and (outcome is None or features is None):
+            raise InputError(
+                "Decisions alone reveal no cost. Give each case's risk (--risk), or the outcome "
+                "and the features to estimate it from (--outcome and --features)."
+            )
+        given = {
+            "decision": decision,
+            "risk": risk,
+            "outcome": outcome,
+            "weight": weight,
+            "case": case,
+            "decider": decider,
+            "features": features,
+            "columns": columns,
+        }
+        parts = _aligned({role: values for role, values in given.items() if values is not None})
+        incomplete = _incomplete_rows(parts, drop_missing)
+        self.dropped = int(incomplete.sum())
+        self._notes = [_dropped_note(parts, incomplete)] if self.dropped else []
+        if self.dropped:
+            parts = {role: part[~incomplete] for role, part in parts.items()}
+
+        self.rows: pd.Index = parts["decision"].index
+        self._names = {role: part.name for role, part in parts.items() if part.ndim == 1}
+        self._read_labels(parts["decision"], parts.get("outcome"), positive)
+        self.risk = checked.probabilities(parts["risk"]) if "risk" in parts else None
+        self.weight = checked.counts(parts["weight"]) if "weight" in parts else None
+        self.case = checked.identifiers(parts["case"]) if "case" in parts else None
+        self.decider = checked.identifiers(parts["decider"]) if "decider" in parts else None
+        self.features = _checked_features(parts["features"]) if "features" in parts else None
+        self._columns: pd.DataFrame | None = parts.get("columns")
+        if self.weight is not None and not self.weight.all():
+            vars(self).update(vars(self.take(np.flatnonzero(self.weight))))
+        if not len(self):
+            left = f" after leaving out {self.dropped:,} incomplete rows" if self.dropped else ""
+            raise InputError(f"The log holds no decisions{left}.")
+        self._check_cases()
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        decision: str,
+        risk: str | None = None,
+        outcome: str | None = None,
+        features: Sequence[str] | None = None,
+        weight: str | None = None,
+        case: str | None = None,
+        decider: str | None = None,
+        positive: Any = None,
+        drop_missing: bool = False,
+    ) -> DecisionLog:
+        """A log from the named columns of a table. Models can read the other columns too."""
+        roles = {"decision": decision, "risk": risk, "outcome": outcome, "weight": weight}
+        roles |= {"case": case, "decider": decider}
+        named = {role: name for role, name in roles.items() if name is not None}
+        seen = list(dict.fromkeys([features] if isinstance(features, str) else features or []))
+        for name in [*named.values(), *seen]:
+            if name not in frame.columns:
+                raise checked.unknown_column(name, frame.columns)
+        for role in ("decision", "outcome"):
+            if roles[role] in seen:
+                raise InputError(
+                    f"Column {roles[role]!r} is the {role}, so it cannot be a feature. "
+                    "Features are what the decider saw beforehand."
+                )
+        if decision in (risk, outcome):
+            raise InputError(f"Column {decision!r} is named for the decision and for another role.")
+        return cls(
+            **{role: frame[name] for role, name in named.items()},
+            features=frame[seen] if seen else None,
+            columns=frame.loc[:, ~frame.columns.duplicated(keep=False)],
+            positive=positive,
+            drop_missing=drop_missing,
+        )
+
+    def __len__(self) -> int:
+        return len(self.decision)
+
+    def __repr__(self) -> str:
+        risk = "known" if self.risk is not None else "to be estimated"
+        return f"<DecisionLog: {self.total:,} decisions in {len(self):,} rows, risk {risk}>"
+
+    @property
+    def total(self) -> int:
+        """The number of decisions, counting weights."""
+        return len(self) if self.weight is None else int(self.weight.sum())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of any result should know about how the log was read."""
+        return tuple(self._notes)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every column of the log, with decisions and outcomes as 0 and 1."""
+        table: dict[str, Any] = {}
+        for part in (self._columns, self.features):
+            if part is not None:
+                table |= {name: part[name].array for name in part.columns}
+        table |= {name: getattr(self, role) for role, name in self._names.items()}
+        table[self._names["decision"]] = self.decision.astype(np.int8)
+        return pd.DataFrame(table, index=self.rows, copy=False)
+
+    def take(self, positions: Integers) -> DecisionLog:
+        """The log of the rows at these positions."""
+        part = copy.copy(self)
+        for name in ("rows", "decision", "risk", "outcome", "weight", "case", "decider"):
+            if (values := getattr(self, name)) is not None:
+                setattr(part, name, values[positions])
+        for name in ("features", "_columns"):
+            if (table := getattr(self, name)) is not None:
+                setattr(part, name, table.iloc[positions])
+        for name in ("case", "decider"):
+            if (names := getattr(part, name)) is not None:
+                setattr(part, name, names.remove_unused_categories())
+        return part
+
+    def _read_labels(self, decision: pd.Series, outcome: pd.Series | None, positive: Any) -> None:
+        known = None if outcome is None else ~checked.missing(outcome, NO_LABEL)
+        labelled = [decision] if outcome is None else [decision, outcome[known]]
+        if isinstance(positive, Mapping):
+            positive = {self._names.get(key, key): label for key, label in positive.items()}
+        (self.decision, *outcomes), notes = read_labels(labelled, positive)
+        self._notes += notes
+        self.outcome = None
+        if outcomes:
+            self.outcome = np.full(len(decision), np.nan)
+            self.outcome[known] = outcomes[0]
+
+    def _check_cases(self) -> None:
+        if self.case is None:
+            return
+        table = self.to_frame()
+        shared = [self._names[role] for role in ("risk", "outcome") if role in self._names]
+        if self.risk is None and self.features is not None:
+            shared += list(self.features.columns)
+        for name in shared:
+            column = table[name]
+            first = column.groupby(self.case.codes).transform("first")
+            checked.reject(
+                column,
+                (column.notna() & (column != first)).to_numpy(),
+                f"{{value}} differs from an earlier row with the same {self._names['case']!r}. "
+                "The rows of one case must agree on it; correct the value or the case.",
+            )
+
+
+def _aligned(given: dict[str, Any]) -> dict[str, Any]:
+    """Each part as a Series or DataFrame, all on one index."""
+    parts = {
+        role: (checked.as_frame if role in ("features", "columns") else checked.as_series)(
+            values, role
+        )
+        for role, values in given.items()
+    }
+    for role, part in parts.items():
+        if len(part) != len(parts["decision"]):
+            raise InputError(
+                f"There are {len(parts['decision']):,} decisions, but {role} has "
+                f"{len(part):,} rows. Give one row per decision."
+            )
+    indexed = [role for role in given if isinstance(given[role], pd.Series | pd.DataFrame)]
+    index = parts[indexed[0] if indexed else "decision"].index
+    for role in indexed:
+        if not parts[role].index.equals(index):
+            raise InputError(
+                f"{role} and {indexed[0]} have different indexes, so their rows may not match. "
+                "Align them, or pass plain arrays to match rows by position."
+            )
+    taken: set[str] = set()
+    for role, part in parts.items():
+        if part.ndim == 1:
+            parts[role] = part.rename(role) if part.name in taken else part
+            taken.add(parts[role].name)
+    return {role: part.set_axis(index) for role, part in parts.items()}
+
+
+def _incomplete_rows(parts: dict[str, Any], drop_missing: bool) -> Booleans:
+    optional = {"columns", "outcome"} if "risk" in parts else {"columns"}
+    incomplete = np.zeros(len(parts["decision"]), dtype=bool)
+    for role, part in parts.items():
+        if role in optional:
+            continue
+        for column in [part] if part.ndim == 1 else [part[name] for name in part.columns]:
+            absent = checked.missing(column, NO_LABEL if role in ("decision", "outcome") else [""])
+            if not drop_missing:
+                checked.reject(column, absent, _MISSING)
+            incomplete |= absent
+    return incomplete
+
+
+def _dropped_note(parts: dict[str, Any], incomplete: Booleans) -> str:
+    first = parts["decision"].index[incomplete.argmax()]
+    return (
+        f"Left out {incomplete.sum():,} of {len(incomplete):,} rows for missing values, the first "
+        f"being row {first}. If what is missing depends on the decision, the result can be biased."
+    )
+
+
+def _checked_features(features: pd.DataFrame) -> pd.DataFrame:
+    if not features.shape[1]:
+        raise InputError("features has no columns. Give at least one.")
+    features = features.infer_objects().copy()
+    for name in features.select_dtypes("floating").columns:
+        checked.numbers(features[name])
+    return features

@@ -1,0 +1,146 @@
+"""Joins models to solvers: which solver applies to a problem, and why the others do not."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any
+
+from idtprob.core.errors import InputError, NoSolverError, SolverFailure
+
+ENTRY_POINT_GROUP = "idtprob.solvers"
+
+Need = Callable[[Any], "str | None"]
+"""Something a solver requires of a problem. It returns None if met, and otherwise the reason."""
+
+
+@dataclass(frozen=True)
+class Solver:
+    """One way to compute an answer, with what it needs of the model and the data."""
+
+    name: str
+    method: str
+    solve: Callable[[Any], Any]
+    summary: str = ""
+    needs: tuple[Need, ...] = ()
+    automatic: bool = True
+    slow: bool = False
+
+    def refusal(self, problem: Any) -> str | None:
+        """None if this solver can solve the problem, and otherwise why not."""
+        return next((reason for need in self.needs if (reason := need(problem))), None)
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A solution, its solver, and the solvers that failed their diagnostics before it."""
+
+    solution: Any
+    solver: Solver
+    failures: dict[str, str]
+
+
+class Registry:
+    """Solvers in the order in which they are tried.
+
+    The automatic choice is the first automatic solver of the method whose needs are met. If it
+    fails its diagnostic, the next takes over. ``built_in`` names modules with a ``SOLVERS`` tuple;
+    they and installed plug-ins are imported on first use.
+    """
+
+    def __init__(self, built_in: Sequence[str] = ()) -> None:
+        self._built_in = tuple(built_in)
+        self._loaded = False
+        self._solvers: dict[str, Solver] = {}
+
+    def register(
+        self,
+        name: str,
+        *,
+        method: str,
+        needs: Iterable[Need] = (),
+        automatic: bool = False,
+        slow: bool = False,
+    ) -> Callable[[Callable[[Any], Any]], Callable[[Any], Any]]:
+        """A decorator that adds a function from problem to solution as a solver.
+
+        It runs when asked for by name or, if ``automatic``, also after the built-in solvers of its
+        method. A ``slow`` solver is rerun for fewer draws of an estimated risk. Registering a name
+        again replaces that solver.
+        """
+
+        def add(solve: Callable[[Any], Any]) -> Callable[[Any], Any]:
+            summary = (inspect.getdoc(solve) or "").partition("\n")[0]
+            self._load()[name] = Solver(name, method, solve, summary, tuple(needs), automatic, slow)
+            return solve
+
+        return add
+
+    def solvers(self, method: str | None = None) -> list[Solver]:
+        """Every solver, or those of one method, in order."""
+        return [each for each in self._load().values() if method in (None, each.method)]
+
+    def named(self, name: str) -> Solver:
+        """The solver with this name."""
+        if name not in self._load():
+            raise InputError(
+                f"There is no solver {name!r}. Choose from: {', '.join(self._solvers)}."
+            )
+        return self._solvers[name]
+
+    def applicable(
+        self, problem: Any, method: str, names: str | Sequence[str] | None = None
+    ) -> list[Solver]:
+        """The solvers to try, in order. ``names`` overrides the automatic choice."""
+        if names is None:
+            candidates = [each for each in self.solvers(method) if each.automatic]
+        else:
+            candidates = [
+                self.named(name) for name in ([names] if isinstance(names, str) else names)
+            ]
+        if not candidates:
+            methods = ", ".join(dict.fromkeys(each.method for each in self.solvers()))
+            raise InputError(f"No solver serves the method {method!r}. Choose from: {methods}.")
+        reasons = {
+            each.name: each.refusal(problem)
+            if each.method == method
+            else f"it serves the method {each.method!r}"
+            for each in candidates
+        }
+        if all(reasons.values()):
+            listed = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
+            raise NoSolverError(f"No {method} solver applies.{listed}")
+        return [each for each in candidates if not reasons[each.name]]
+
+    def solve(self, problem: Any, method: str, names: str | Sequence[str] | None = None) -> Solved:
+        """The solution of the first applicable solver that passes its own diagnostic."""
+        failures: dict[str, str] = {}
+        diagnostics = {}
+        for solver in self.applicable(problem, method, names):
+            try:
+                return Solved(solver.solve(problem), solver, failures)
+            except SolverFailure as failure:
+                failures[solver.name], diagnostics[solver.name] = str(failure), failure.diagnostics
+        listed = "; ".join(f"{name}: {reason}" for name, reason in failures.items())
+        raise SolverFailure(f"No solver converged ({listed}).", diagnostics)
+
+    def __str__(self) -> str:
+        lines = []
+        for method in dict.fromkeys(each.method for each in self.solvers()):
+            solvers = self.solvers(method)
+            rule = ", else ".join(each.name for each in solvers if each.automatic)
+            by_name = ", ".join(each.name for each in solvers if not each.automatic)
+            lines.append(f"{method}: {rule}" + (f" (on request: {by_name})" if by_name else ""))
+        return "\n".join(lines)
+
+    def _load(self) -> dict[str, Solver]:
+        if not self._loaded:
+            self._loaded = True
+            for module in self._built_in:
+                self._solvers |= {each.name: each for each in import_module(module).SOLVERS}
+            for plug_in in entry_points(group=ENTRY_POINT_GROUP):
+                plug_in.load()
+        return self._solvers
