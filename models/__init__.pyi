@@ -1,0 +1,12 @@
+from .deciders.beliefs import Belief as Belief
+from .deciders.beliefs import TrueRisk as TrueRisk
+from .deciders.cases import Cases as Cases
+from .deciders.costs import Costs as Costs
+from .deciders.costs import OneCost as OneCost
+from .deciders.maker import DecisionMaker as DecisionMaker
+from .deciders.rules import Boltzmann as Boltzmann
+from .deciders.rules import Optimal as Optimal
+from .populations.base import Population as Population
+from .populations.standard import BetaRisk as BetaRisk
+from .populations.standard import FiniteTable as FiniteTable
+from .populations.standard import GaussianClasses as GaussianClasses
