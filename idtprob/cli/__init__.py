@@ -1,1 +1,29 @@
-"""."""
+"""The command line. Commands import the library only when they run, so that --help is quick."""
+
+from __future__ import annotations
+
+import io
+import sys
+
+import typer
+
+from idtprob.cli.fit import fit
+from idtprob.cli.output import user_errors
+from idtprob.cli.solvers import solvers
+
+app = typer.Typer(
+    help="Infer the trade-off between false alarms and misses from a log of yes/no decisions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (fit, solvers):
+    app.command()(user_errors(command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="idtprob")

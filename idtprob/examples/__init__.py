@@ -1,1 +1,6 @@
-"""."""
+"""A small simulated log to try the library on."""
+
+from pathlib import Path
+
+TRIAGE = Path(__file__).with_name("simulated_triage.csv")
+"""1,500 simulated triage decisions by a Boltzmann decider with c = 0.25 and beta = 20."""

@@ -1,1 +1,1 @@
-"""."""
+"""From a model and a log to an honest estimate of the cost."""

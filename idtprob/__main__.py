@@ -1,0 +1,3 @@
+from idtprob.cli import main
+
+main()

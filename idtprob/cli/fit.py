@@ -1,0 +1,103 @@
+"""``idtprob fit``."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from idtprob.cli import options
+from idtprob.cli.output import finish, say, say_table
+
+if TYPE_CHECKING:
+    from idtprob.core.estimate import Estimate
+
+_TITLES = {"bayes": "Bayesian", "minimax": "Minimax"}
+
+
+def fit(
+    log: options.Log,
+    decision: options.Decision,
+    risk: options.Risk = None,
+    outcome: options.Outcome = None,
+    features: options.Features = None,
+    weight: options.Weight = None,
+    case: options.Case = None,
+    positive: options.Positive = None,
+    drop_missing: options.DropMissing = False,
+    encoding: options.Encoding = "utf-8",
+    model: options.Models = None,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="bayes|minimax", help="By default, every one that applies."),
+    ] = None,
+    solver: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Override the automatic choice of solver.")
+    ] = None,
+    level: options.Level = 0.95,
+    seed: options.Seed = 0,
+    device: options.Device = "cpu",
+    as_json: options.Json = False,
+) -> None:
+    """Find how many false alarms a decider accepts to avoid one miss.
+
+    Give the risk of each case with --risk, or have it estimated with --outcome and --features.
+    Without --model this fits boltzmann, and also optimal if one threshold explains every row.
+    """
+    decisions = options.read_log(locals())
+
+    from idtprob.cli.hypotheses import load_model
+    from idtprob.fitting.fit import Settings
+    from idtprob.fitting.risks import Risks
+    from idtprob.fitting.survey import default_models, survey
+
+    settings = Settings(level, seed, solver, device=device)
+    named = [load_model(each) for each in model or []]
+    risks = Risks.of(decisions, None, seed)
+    found = survey(named or default_models(risks), risks, method and method.lower(), settings)
+    unused = (
+        ["The risk is given, so it was not estimated from --features."] if risk and features else []
+    )
+
+    def show() -> None:
+        say(options.describe(decisions))
+        say("c is the cost of a false alarm when a miss costs 1 - c.")
+        for estimates in found.by_model:
+            _show_model(estimates)
+
+    rows = [each.to_dict() for estimates in found.by_model for each in estimates]
+    answer = {"estimates": rows, **options.log_fields(decisions)}
+    finish(answer, [*unused, *found.warnings], None if as_json else show)
+
+
+def _show_model(estimates: list[Estimate]) -> None:
+    first = estimates[0]
+    titles = [_TITLES.get(each.method, each.method) for each in estimates]
+    say()
+    say_table(
+        [first.model, *titles],
+        [
+            [
+                "c",
+                *(
+                    each.formatted()[0] if each.status == "ok" else each.status
+                    for each in estimates
+                ),
+            ],
+            [f"{100 * first.level:g}% interval", *map(_interval, estimates)],
+            ["solver", *(each.solver or "none" for each in estimates)],
+            ["assumes", *(each.assumption for each in estimates)],
+        ],
+    )
+    say()
+    for title, each in zip(titles, estimates, strict=True):
+        say(f"{title}: the decider {each.sentence}.")
+    if first.consistent and first.witness:
+        (low, high), rows = first.consistent[0], " and ".join(map(str, first.witness))
+        pinned = f"row{'s' * (len(first.witness) > 1)} {rows}"
+        say(f"Every decision is optimal for c above {low:.6g} and up to {high:.6g}; see {pinned}.")
+
+
+def _interval(estimate: Estimate) -> str:
+    note = " (approximate)" if estimate.approximate and estimate.low is not None else ""
+    return estimate.formatted()[1] + note

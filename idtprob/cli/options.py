@@ -1,0 +1,103 @@
+"""The flags that commands share, and the log that they describe."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from idtprob.core.log import DecisionLog
+
+
+def column(help_text: str) -> Any:
+    return typer.Option(metavar="COL", help=help_text, show_default=False)
+
+
+Log = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV, TSV, Excel or Parquet table.")]
+Decision = Annotated[str, column("What was decided: any two labels.")]
+Risk = Annotated[str | None, column("P(outcome = 1), if it is known.")]
+Outcome = Annotated[str | None, column("What was true, whatever was decided.")]
+Features = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B,...", help="Estimate the risk from these columns and the outcome."),
+]
+Weight = Annotated[str | None, column("How many decisions each row stands for.")]
+Case = Annotated[str | None, column("Rows with the same value are one case, judged several times.")]
+Positive = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="The label that means 1, or COLUMN=LABEL. Repeatable."),
+]
+DropMissing = Annotated[
+    bool,
+    typer.Option("--drop-missing", help="Leave out rows with a missing value, and count them."),
+]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text encoding of the file.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="A built-in model (see 'idtprob solvers'), or your own as FILE.py:Name. Repeatable.",
+    ),
+]
+Level = Annotated[float, typer.Option(help="The probability or coverage of each interval.")]
+Seed = Annotated[int, typer.Option(help="Fixes the result.")]
+Device = Annotated[str, typer.Option(metavar="NAME", help="The torch device to compute on.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+
+
+def read_log(flags: Mapping[str, Any]) -> DecisionLog:
+    """The log that a command's flags describe."""
+    from idtprob.core.log import DecisionLog
+    from idtprob.tables import read_table
+
+    def named(*roles: str) -> list[str]:
+        return [flags[role] for role in roles if flags.get(role) is not None]
+
+    roles = ("decision", "risk", "outcome", "weight", "case", "decider")
+    features = [name.strip() for each in flags["features"] or [] for name in each.split(",")]
+    features = list(filter(None, features))
+    table = read_table(
+        flags["log"],
+        columns=list(dict.fromkeys([*named(*roles, "covariate"), *features])),
+        numeric=named("risk", "weight"),
+        text=named("case", "decider"),
+        encoding=flags["encoding"],
+    )
+    return DecisionLog.from_frame(
+        table,
+        **{role: flags[role] for role in roles if role in flags},
+        features=features,
+        positive=_positive(flags["positive"] or [], named("decision", "outcome")),
+        drop_missing=flags["drop_missing"],
+    )
+
+
+def _positive(given: Sequence[str], labelled: Sequence[str]) -> Any:
+    """Labels for any column, or by column once one is written as COLUMN=LABEL."""
+    by_name = {name.strip().casefold(): name for name in labelled}
+    by_column, anywhere = {}, []
+    for each in given:
+        name, equals, label = each.partition("=")
+        if equals and name.strip().casefold() in by_name:
+            by_column[by_name[name.strip().casefold()]] = label
+        else:
+            anywhere.append(each)
+    return {name: by_column.get(name, anywhere) for name in labelled} if by_column else anywhere
+
+
+def describe(log: DecisionLog) -> str:
+    """One line on what was read."""
+    cases = "" if log.case is None else f" on {len(log.case.categories):,} cases"
+    people = "" if log.decider is None else f" by {len(log.decider.categories):,} deciders"
+    risk = "known"
+    if log.risk is None and log.features is not None:
+        risk = f"estimated from {', '.join(log.features.columns)}"
+    return f"{log.total:,} decisions{cases}{people}; risk {risk}."
+
+
+def log_fields(log: DecisionLog) -> dict[str, Any]:
+    """What was read, for JSON."""
+    return {"decisions": log.total, "rows": len(log), "dropped": log.dropped}

@@ -1,0 +1,76 @@
+"""``idtprob solvers``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from idtprob.cli import options
+from idtprob.cli.output import finish, say, say_table
+from idtprob.core.errors import InputError
+from idtprob.examples import TRIAGE
+
+
+def solvers(
+    log: Annotated[
+        Path | None, typer.Argument(metavar="[LOG]", help="By default, the simulated example log.")
+    ] = None,
+    decision: Annotated[str | None, options.column("What was decided; needed with a log.")] = None,
+    risk: options.Risk = None,
+    outcome: options.Outcome = None,
+    features: options.Features = None,
+    weight: options.Weight = None,
+    case: options.Case = None,
+    positive: options.Positive = None,
+    drop_missing: options.DropMissing = False,
+    encoding: options.Encoding = "utf-8",
+    model: options.Models = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Show which solver applies to which model, and why the others do not."""
+    flags = dict(locals())
+    if log is None:
+        flags |= {"log": TRIAGE, "decision": "treated", "risk": "risk"}
+    elif decision is None:
+        raise InputError("Name the column of decisions with --decision.")
+    decisions = options.read_log(flags)
+
+    from idtprob.cli.hypotheses import built_in, load_model
+    from idtprob.fitting.fit import pose
+    from idtprob.fitting.risks import Risks
+    from idtprob.models import DecisionMaker
+    from idtprob.models.deciders.isolation import checked_seed, isolated
+    from idtprob.solvers import registry
+
+    hypotheses = [load_model(each) for each in model or built_in(DecisionMaker)]
+    risks = Risks.of(decisions, None, checked_seed(seed))
+    rows: list[dict[str, Any]] = []
+    for solver in registry.solvers():
+        with isolated(seed):
+            reasons = {
+                each.name: solver.refusal(pose(each, risks, solver.method)) for each in hypotheses
+            }
+        row = {key: getattr(solver, key) for key in ("name", "method", "summary", "automatic")}
+        rows.append(row | {"applies_to": [name for name, why in reasons.items() if not why]})
+        rows[-1]["refuses"] = {name: why for name, why in reasons.items() if why}
+
+    def show() -> None:
+        say(
+            "The first solver that applies is used. If it fails its own check, the next takes over."
+        )
+        say(str(registry))
+        say()
+        say_table(["solver", "what it does", "applies to", "does not apply to"], map(_cells, rows))
+
+    finish({"solvers": rows}, decisions.notes, None if as_json else show)
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    refused: dict[str, list[str]] = {}
+    for name, reason in row["refuses"].items():
+        refused.setdefault(reason, []).append(name)
+    reasons = "".join(f"{', '.join(names)}: {reason}\n" for reason, names in refused.items())
+    return [row["name"], row["summary"] + "\n", "\n".join(row["applies_to"]), reasons]

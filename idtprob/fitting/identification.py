@@ -1,0 +1,183 @@
+"""Decides how much of an answer the log supports: an estimate, a bound, or nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from idtprob.core.arrays import Booleans, Floats
+from idtprob.core.estimate import Status
+
+# In standard errors.
+_CLEAR = 2.0
+_REFUTING = 3.0
+
+# A posterior whose 2.5% point is less than this share of its median has its mode within about 1.5
+# standard deviations of 0: the edge of the prior bounds it, not the data.
+_PILED_UP = 0.1
+
+_NO_UNCERTAINTY = (
+    "Every risk is 0 or 1, and decisions made without uncertainty reveal no trade-off "
+    "(Laidlaw and Russell 2021, Corollary 4.12)."
+)
+
+
+class Finding(NamedTuple):
+    c: float | None
+    low: float | None
+    high: float | None
+    status: Status
+    reason: str = ""
+
+
+def refuted(reason: str) -> Finding:
+    return Finding(None, None, None, "assumption refuted", reason)
+
+
+def bounded(low: float, high: float, reason: str) -> Finding:
+    """No estimate, and whichever of the two limits is not 0 or 1."""
+    status: Status = "not identified" if (low, high) == (0, 1) else "one-sided bound"
+    return Finding(None, float(low), float(high), status, reason)
+
+
+def trend(risk: Floats, decision: Booleans, weight: Floats | None) -> float:
+    """By how many standard errors decisions rise with the risk (Cochran and Armitage's test)."""
+    total = len(risk) if weight is None else weight.sum()
+    centred = risk - np.average(risk, weights=weight)
+    weighted = centred if weight is None else centred * weight
+    rate = np.count_nonzero(decision) / total if weight is None else weight @ decision / total
+    if not 0 < rate < 1 or risk.min() == risk.max():
+        return 0.0
+    return float(weighted @ decision / np.sqrt(weighted @ centred * rate * (1 - rate)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The rows behind an estimate.
+
+    Attributes:
+        risk: The value of c at which each row's best decision changes.
+        trend_is_sure: False if plausible estimates of the risk disagree on the trend's sign.
+        slack: How much higher the lowest risk, and how much lower the highest, may really be.
+    """
+
+    risk: Floats
+    decision: Booleans
+    weight: Floats | None
+    trend_is_sure: bool = True
+    slack: tuple[float, float] = (0.0, 0.0)
+
+    @cached_property
+    def trend(self) -> float:
+        return trend(self.risk, self.decision, self.weight) if self.trend_is_sure else 0.0
+
+    @cached_property
+    def lowest(self) -> float:
+        return float(self.risk.min())
+
+    @cached_property
+    def highest(self) -> float:
+        return float(self.risk.max())
+
+    @property
+    def has_uncertainty(self) -> bool:
+        return bool(((self.risk > 0) & (self.risk < 1)).any())
+
+    @property
+    def lean(self) -> float:
+        """By how many standard errors more than half of the decisions are 1."""
+        total = len(self.risk) if self.weight is None else self.weight.sum()
+        return float((2 * np.average(self.decision, weights=self.weight) - 1) * np.sqrt(total))
+
+    def why_flat(self) -> str | None:
+        """What is plainly missing from the log, if anything is."""
+        if not self.has_uncertainty:
+            return _NO_UNCERTAINTY
+        if self.decision.all() or not self.decision.any():
+            made = "yes" if self.decision[0] else "no"
+            return f"Every decision is {made}, so the log never shows where the decider switches."
+        if self.lowest == self.highest:
+            return f"Every risk is {self.lowest:.4g}, so the log shows no switch of decision."
+        return None
+
+    def at_most(self, high: float, reason: str) -> Finding:
+        """An upper bound, no tighter than the lowest risk: below it nothing was observed."""
+        return bounded(0, min(1.0, max(high, self.lowest + self.slack[0])), reason)
+
+    def at_least(self, low: float, reason: str) -> Finding:
+        return bounded(max(0.0, min(low, self.highest - self.slack[1])), 1, reason)
+
+
+def interval_finding(c: float, low: float, high: float, evidence: Evidence) -> Finding:
+    """A minimax interval's own value of c means something only if both ends are bounds."""
+    if low > 0 and high < 1:
+        return Finding(float(c), float(low), float(high), "ok")
+    sides = " or ".join(["below"] * (low <= 0) + ["above"] * (high >= 1))
+    reason = f"Too few decisions clearly fall {sides} the threshold to bound it on that side."
+    return bounded(low, high, evidence.why_flat() or reason)
+
+
+def posterior_finding(
+    draws: Floats, level: float, evidence: Evidence, *, never_errs: bool, pooled: bool = False
+) -> Finding:
+    """The posterior's median and interval, less whatever only the prior or extrapolation gives.
+
+    A ``pooled`` cost may lean on other deciders, so it needs no trend in its own rows.
+    """
+    low, c, high = equal_tailed(draws, level)
+    flat = evidence.why_flat()
+    if not evidence.has_uncertainty:
+        return bounded(0, 1, _NO_UNCERTAINTY)
+    if never_errs:
+        below = (~evidence.decision & (evidence.risk > 0)).any()
+        above = (evidence.decision & (evidence.risk < 1)).any()
+        if below and above:
+            return Finding(c, low, high, "ok")
+        reason = flat or "Every case with an uncertain outcome got the same decision."
+        if above:
+            return bounded(0, max(high, evidence.risk[evidence.decision].min()), reason)
+        return bounded(min(low, evidence.risk[~evidence.decision].max()), 1, reason)
+
+    if evidence.trend < -_REFUTING and not pooled:
+        return refuted("Decisions fall as the risk rises, which no cost explains.")
+    if flat or (evidence.trend < _CLEAR and not pooled):
+        reason = flat or "Decisions do not clearly rise with the risk, so no threshold shows."
+        if abs(evidence.lean) < _CLEAR:
+            return bounded(0, 1, reason)
+        return (
+            evidence.at_most(high, reason) if evidence.lean > 0 else evidence.at_least(low, reason)
+        )
+
+    if not evidence.lowest < c < evidence.highest:
+        reason = (
+            "The fitted decision rate never crosses ½ within the observed risks "
+            f"({evidence.lowest:.3g} "
+            f"to {evidence.highest:.3g}), and a value beyond them would be an extrapolation."
+        )
+        return (
+            evidence.at_most(high, reason)
+            if c <= evidence.lowest
+            else evidence.at_least(low, reason)
+        )
+
+    first, _, last = equal_tailed(draws, 0.95)
+    at_zero, at_one = first < _PILED_UP * c, 1 - last < _PILED_UP * (1 - c)
+    low = 0.0 if at_zero or low < evidence.lowest else low
+    high = 1.0 if at_one or high > evidence.highest else high
+    if at_zero or at_one:
+        edge = " and ".join(["0"] * at_zero + ["1"] * at_one)
+        return bounded(
+            low, high, f"The posterior piles up at {edge}, where only the prior stops it."
+        )
+    if (low, high) == (0, 1):
+        return bounded(0, 1, "The interval reaches beyond the observed risks on both sides.")
+    return Finding(c, low, high, "ok")
+
+
+def equal_tailed(draws: Floats, level: float) -> tuple[float, float, float]:
+    """The lower end, the median and the upper end."""
+    low, median, high = np.quantile(draws, [(1 - level) / 2, 0.5, (1 + level) / 2], method="hazen")
+    return float(low), float(median), float(high)

@@ -1,0 +1,99 @@
+"""Turns a solver's solution into the fields of an estimate."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from idtprob.core.arrays import Floats
+from idtprob.core.estimate import Summary
+from idtprob.core.solutions import Interval, Refutation
+from idtprob.fitting import checks
+from idtprob.fitting.fitted import Fitted
+from idtprob.fitting.identification import (
+    Evidence,
+    equal_tailed,
+    interval_finding,
+    posterior_finding,
+    refuted,
+)
+from idtprob.fitting.propagation import RiskDoubt
+from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.solvers.minimax.consistent import consistent_interval
+from idtprob.solvers.problem import FitProblem
+
+
+def assumption_of(model: DecisionMaker) -> str:
+    """What the model's three parts assume, as a sentence."""
+    rule = model.assumption or f"decides by the rule {type(model).__name__}"
+    belief = model.belief.assumption or f"believes as {type(model.belief).__name__} says"
+    return f"The decider {'; '.join(filter(None, [belief, rule, model.costs.assumption]))}."
+
+
+def interval_fields(
+    problem: FitProblem, solution: Interval | Refutation, doubt: RiskDoubt
+) -> dict[str, Any]:
+    evidence = _evidence(problem, problem.risk, doubt)
+    if isinstance(solution, Refutation):
+        finding = refuted(solution.reason)
+    else:
+        finding = interval_finding(solution.c, solution.low, solution.high, evidence)
+    return finding._asdict() | {
+        "assumption": solution.assumption or assumption_of(problem.model),
+        "warnings": checks.label_coding(evidence, problem.log),
+    }
+
+
+def posterior_fields(fitted: Fitted, doubt: RiskDoubt) -> dict[str, Any]:
+    problem, draws = fitted.problem, fitted.posterior.draws
+    structure, (toss_up, chance) = problem.structure, fitted.at_median
+    evidence = _evidence(problem, toss_up, doubt)
+    never_errs = structure.stepped is not None and structure.never_errs
+    finding = posterior_finding(draws["c"], problem.level, evidence, never_errs=never_errs)
+    warnings = checks.label_coding(evidence, problem.log)
+    if finding.c is not None:
+        warnings += checks.empty_stretch(evidence, finding.c)
+    if chance is not None and finding.status in ("ok", "one-sided bound") and not never_errs:
+        shared = sum(not site.shape for site in structure.continuous) + (
+            structure.stepped is not None
+        )
+        warnings += checks.misfit(problem.model.name, evidence, chance, shared)
+    return finding._asdict() | {
+        "assumption": assumption_of(problem.model),
+        "warnings": warnings,
+        "parameters": {
+            name: summary(values, problem.level)
+            for name, values in draws.items()
+            if values.ndim == 1
+        },
+        "posterior": fitted.posterior,
+        "_source": fitted,
+    }
+
+
+def consistent_fields(problem: FitProblem) -> dict[str, Any]:
+    """The costs that explain every decision, for a model that never errs."""
+    found = consistent_interval(problem.risk, problem.log.decision)
+    pins = [row for row in (found.low_row, found.high_row) if row is not None]
+    return {
+        "consistent": () if found.empty else ((found.low, found.high),),
+        "witness": tuple(problem.log.rows[pins].tolist()),
+    }
+
+
+def summary(values: Floats, level: float) -> Summary:
+    low, median, high = equal_tailed(values, level)
+    return Summary(median, low, high)
+
+
+def _evidence(problem: FitProblem, risk: Floats, doubt: RiskDoubt) -> Evidence:
+    if not doubt.trends:
+        return Evidence(risk, problem.log.decision, problem.weight)
+    tail = (1 - problem.level) / 2
+    least, most = np.quantile(doubt.trends, [tail, 1 - tail])
+    slack = (
+        max(0.0, float(np.quantile(doubt.lowest, 1 - tail) - problem.risk.min())),
+        max(0.0, float(problem.risk.max() - np.quantile(doubt.highest, tail))),
+    )
+    return Evidence(risk, problem.log.decision, problem.weight, least * most > 0, slack)
