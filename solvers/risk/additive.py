@@ -11,7 +11,7 @@ from idtprob.core.errors import InputError
 from idtprob.solvers.risk.bases import Basis, basis_for
 from idtprob.solvers.risk.columns import Column
 from idtprob.solvers.risk.design import Design, affordable
-from idtprob.solvers.risk.laplace import fit_posterior
+from idtprob.solvers.risk.laplace import fit_posterior, mean_less_mode
 from idtprob.solvers.risk.result import RiskFit
 from idtprob.solvers.risk.sampling import balanced_normals
 
@@ -42,7 +42,7 @@ class AdditiveRisk(RiskFit):
         gradient = np.sum([slab @ sensitivity[rows] for rows, slab in self._design.slabs()], axis=0)
         root = self._posterior.root
         noise = balanced_normals(count, root.T @ gradient, np.random.default_rng(self._seed))
-        errors = noise @ root.T
+        errors = mean_less_mode(self._posterior, self._design, self._weight) + noise @ root.T
         # A large design is rebuilt on every pass, so one pass serves as many draws as fit.
         batch = max(1, _BATCH_ENTRIES // self._design.rows)
         for start in range(0, count, batch):

@@ -27,7 +27,7 @@ _MIN_WARM_UP_STRIDE = 4
 
 @dataclass(frozen=True)
 class Posterior:
-    """Coefficients distributed as ``mode + root @ z`` for standard normal z."""
+    """Coefficients distributed roughly as ``mode + root @ z`` for standard normal z."""
 
     mode: Floats
     root: Floats
@@ -58,6 +58,21 @@ def fit_posterior(design: Design, outcome: Booleans, weight: Floats) -> Posterio
         slabs = [(sample, design.slab(sample))]
         start = _climb(partial(_expand, lambda: slabs, outcome, weight), start, shrinkage).mode
     return _climb(partial(_expand, design.slabs, outcome, weight), start, shrinkage)
+
+
+def mean_less_mode(posterior: Posterior, design: Design, weight: Floats) -> Floats:
+    """The shift that the likelihood's third derivative gives the posterior mean.
+
+    Without it the draws' risks would average more than a rare outcome's rate, by an amount that
+    grows with the number of coefficients.
+    """
+    skew = np.zeros(design.width)
+    for rows, slab in design.slabs():
+        risk = expit(posterior.mode @ slab)
+        # The expansion fails where a logit is barely known, as under separation.
+        variance = np.minimum(np.sum((posterior.root.T @ slab) ** 2, axis=0), 1)
+        skew += slab @ (weight[rows] * risk * (1 - risk) * (1 - 2 * risk) * variance)
+    return -posterior.root @ (posterior.root.T @ skew) / 2
 
 
 def _climb(

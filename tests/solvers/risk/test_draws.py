@@ -78,6 +78,15 @@ def test_each_of_a_few_groups_keeps_its_binomial_error_under_a_focus():
     np.testing.assert_allclose(spread, np.sqrt(rates * (1 - rates) / 1000), rtol=0.1)
 
 
+def test_draws_average_the_observed_rate_as_the_exact_posterior_does():
+    # Under a flat prior on the intercept, its score has posterior mean zero.
+    rng = np.random.default_rng(0)
+    label = rng.integers(50, size=1500)
+    outcome = rng.random(1500) < expit(rng.normal(-2, 1, 50)[label])
+    fit = estimate_risk(pd.DataFrame({"label": label.astype(str)}), outcome)
+    assert np.mean(list(fit.draws(400))) == pytest.approx(outcome.mean(), abs=0.001)
+
+
 def test_draws_follow_the_seed():
     table, outcome, _ = simulate(np.random.default_rng(0), 200, lambda x: x[:, 0])
     fit, same, other = (estimate_risk(table, outcome, seed=seed) for seed in (1, 1, 2))
