@@ -1,5 +1,13 @@
 from . import models as models
+from . import plots as plots
 from . import solvers as solvers
+from .checking.compare import Comparison as Comparison
+from .checking.compare import compare as compare
+from .checking.conformance import check_decision_maker as check_decision_maker
+from .checking.export import to_arviz as to_arviz
+from .checking.predict import predict as predict
+from .checking.predictive_check import posterior_predictive as posterior_predictive
+from .checking.predictive_check import prior_predictive as prior_predictive
 from .core.costs import cost_from_matrix as cost_from_matrix
 from .core.costs import cost_matrix as cost_matrix
 from .core.errors import IdtprobError as IdtprobError

@@ -5,3 +5,4 @@ from .problem import FitProblem as FitProblem
 from .solutions import Interval as Interval
 from .solutions import Posterior as Posterior
 from .solutions import Refutation as Refutation
+from .surrogate import surrogate_program as surrogate_program

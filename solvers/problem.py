@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import torch
 from idtprob.core.arrays import Floats
 from idtprob.core.log import DecisionLog
 from idtprob.models.deciders.cases import Cases
+from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.solvers.structure import Structure
 
@@ -26,6 +27,7 @@ class FitProblem:
         level: The coverage that an interval should have.
         draws: How many draws a posterior should have.
         seed: For a solver's own generators. Torch is already seeded, and defaults to float64.
+        device: Where torch makes tensors by default while a solver runs.
     """
 
     model: DecisionMaker
@@ -35,6 +37,7 @@ class FitProblem:
     level: float = 0.95
     draws: int = 4000
     seed: int = 0
+    device: str = "cpu"
     _shared: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -48,9 +51,14 @@ class FitProblem:
     def structure(self) -> Structure:
         """What the model is like: its sites, and whether it steps or ever errs."""
         if "structure" not in self._shared:
-            self._shared["structure"] = Structure(self.model, self.cases)
+            with isolated(self.seed, self.device):
+                self._shared["structure"] = Structure(self.model, self.cases)
         return self._shared["structure"]
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Tensors and probes are rebuilt on demand, and hold closures that do not pickle.
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"_shared": {}}
+
     def but(self, **changes: Any) -> FitProblem:
-        """The same model and log with other settings. What solvers have learnt carries over."""
+        """The same problem with other risks or settings. What solvers have learnt carries over."""
         return replace(self, **changes)

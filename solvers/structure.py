@@ -36,6 +36,7 @@ class Site:
     shape: tuple[int, ...]
     per_row: bool
     conditional: bool
+    support: Any
     centre: Tensor = field(repr=False)
     spread: Tensor = field(repr=False)
 
@@ -67,6 +68,11 @@ class Structure:
         try:
             self._runs = [self._prior_run() for _ in range(_PROBE_DRAWS)]
             self._check_model()
+            self._row_sites = self._runs[0].row_sites | {
+                name
+                for name, prior in self._runs[0].priors.items()
+                if prior.batch_shape == (_PROBE_ROWS,) and not name.endswith("_decider")
+            }
             self._enumerate_discrete()
             sites = self._continuous_sites()
             self.stepped = self._stepped_site(sites)
@@ -195,14 +201,14 @@ class Structure:
                 self.unsummable = f"the discrete site {name!r} has no finite list of values to sum"
                 continue
             values = _as_real(prior.enumerate_support(expand=False).flatten())
-            copies = 1 if name in run.row_sites else prior.batch_shape.numel()
+            copies = 1 if name in self._row_sites else prior.batch_shape.numel()
             combinations *= len(values) ** copies
             if combinations > MOST_ASSIGNMENTS:
                 self.unsummable = (
                     f"with the site {name!r}, the discrete sites have more than "
                     f"{MOST_ASSIGNMENTS} combinations of values"
                 )
-            elif name in run.row_sites:
+            elif name in self._row_sites:
                 per_row[name] = list(values)
             else:
                 tuples = itertools.product(values, repeat=copies)
@@ -221,11 +227,13 @@ class Structure:
                 not torch.equal(here, run.priors[name].log_prob(first.values[name]))
                 for run in self._runs[1:]
             )
-            spread, per_row = (high - low) / 2, name in first.row_sites
+            spread, per_row = (high - low) / 2, name in self._row_sites
             if per_row:
                 shape = (self._rows, *centre.shape[1:])
                 centre, spread = centre.mean(0).expand(shape), spread.mean(0).expand(shape)
-            sites.append(Site(name, tuple(centre.shape), per_row, conditional, centre, spread))
+            sites.append(
+                Site(name, tuple(centre.shape), per_row, conditional, prior.support, centre, spread)
+            )
         return sites
 
     def _stepped_site(self, sites: list[Site]) -> Site | None:

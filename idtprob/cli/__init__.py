@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from idtprob.cli.compare import compare
 from idtprob.cli.fit import fit
 from idtprob.cli.output import user_errors
 from idtprob.cli.solvers import solvers
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, solvers):
+for command in (fit, compare, solvers):
     app.command()(user_errors(command))
 
 

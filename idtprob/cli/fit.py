@@ -23,6 +23,9 @@ def fit(
     features: options.Features = None,
     weight: options.Weight = None,
     case: options.Case = None,
+    decider: options.Decider = None,
+    covariate: options.Covariate = None,
+    period: options.Period = None,
     positive: options.Positive = None,
     drop_missing: options.DropMissing = False,
     encoding: options.Encoding = "utf-8",
@@ -46,15 +49,18 @@ def fit(
     """
     decisions = options.read_log(locals())
 
-    from idtprob.cli.hypotheses import load_model
-    from idtprob.fitting.fit import Settings
+    from idtprob.cli.hypotheses import load_models, with_costs
     from idtprob.fitting.risks import Risks
+    from idtprob.fitting.solving import Settings
     from idtprob.fitting.survey import default_models, survey
 
     settings = Settings(level, seed, solver, device=device)
-    named = [load_model(each) for each in model or []]
+    named = load_models(model or [])
     risks = Risks.of(decisions, None, seed)
-    found = survey(named or default_models(risks), risks, method and method.lower(), settings)
+    hypotheses = [
+        with_costs(each, decider, covariate, period) for each in named or default_models(risks)
+    ]
+    found = survey(hypotheses, risks, method and method.lower(), settings)
     unused = (
         ["The risk is given, so it was not estimated from --features."] if risk and features else []
     )
@@ -65,7 +71,9 @@ def fit(
         for estimates in found.by_model:
             _show_model(estimates)
 
-    rows = [each.to_dict() for estimates in found.by_model for each in estimates]
+    rows = [
+        row for estimates in found.by_model for each in estimates for row in options.json_rows(each)
+    ]
     answer = {"estimates": rows, **options.log_fields(decisions)}
     finish(answer, [*unused, *found.warnings], None if as_json else show)
 
@@ -73,31 +81,49 @@ def fit(
 def _show_model(estimates: list[Estimate]) -> None:
     first = estimates[0]
     titles = [_TITLES.get(each.method, each.method) for each in estimates]
+    costs, intervals = zip(*map(_own_cells, estimates), strict=True)
+    interval_title = f"{100 * first.level:g}% interval"
+    others = dict.fromkeys(name for each in estimates for name in each.parameters if name != "c")
     say()
     say_table(
         [first.model, *titles],
         [
-            [
-                "c",
-                *(
-                    each.formatted()[0] if each.status == "ok" else each.status
-                    for each in estimates
-                ),
-            ],
-            [f"{100 * first.level:g}% interval", *map(_interval, estimates)],
+            ["typical c" if first.deciders else "c", *costs],
+            [interval_title, *intervals],
+            *([name, *(_parameter(each, name) for each in estimates)] for name in others),
             ["solver", *(each.solver or "none" for each in estimates)],
             ["assumes", *(each.assumption for each in estimates)],
         ],
     )
     say()
     for title, each in zip(titles, estimates, strict=True):
-        say(f"{title}: the decider {each.sentence}.")
+        if each.posterior is not None or not each.deciders:
+            say(f"{title}: the {'typical ' * bool(each.deciders)}decider {each.sentence}.")
     if first.consistent and first.witness:
         (low, high), rows = first.consistent[0], " and ".join(map(str, first.witness))
         pinned = f"row{'s' * (len(first.witness) > 1)} {rows}"
         say(f"Every decision is optimal for c above {low:.6g} and up to {high:.6g}; see {pinned}.")
+    if split := {
+        title: each.deciders for title, each in zip(titles, estimates, strict=True) if each.deciders
+    }:
+        say()
+        say_table(
+            ["decider", *(name for title in split for name in (f"{title} c", interval_title))],
+            (
+                [str(row[0].decider), *(cell for each in row for cell in options.cells(each))]
+                for row in zip(*split.values(), strict=True)
+            ),
+        )
 
 
-def _interval(estimate: Estimate) -> str:
-    note = " (approximate)" if estimate.approximate and estimate.low is not None else ""
-    return estimate.formatted()[1] + note
+def _own_cells(estimate: Estimate) -> tuple[str, str]:
+    unpooled = estimate.deciders and estimate.posterior is None
+    return ("see each decider", "") if unpooled else options.cells(estimate)
+
+
+def _parameter(estimate: Estimate, name: str) -> str:
+    """A parameter means nothing once its model is refuted or confounded with the cost."""
+    found = estimate.parameters.get(name)
+    if found is None or estimate.status != "ok":
+        return ""
+    return f"{found.median:.3g} ({found.low:.3g} to {found.high:.3g})"

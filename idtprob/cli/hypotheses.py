@@ -5,12 +5,13 @@ from __future__ import annotations
 import difflib
 import inspect
 import runpy
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from idtprob import models
 from idtprob.core.errors import InputError, ModelError
-from idtprob.models.deciders.maker import part_name
+from idtprob.models.deciders.naming import part_name
 
 
 def built_in(*kinds: type) -> dict[str, Any]:
@@ -23,10 +24,35 @@ def built_in(*kinds: type) -> dict[str, Any]:
     }
 
 
-def load_model(text: str) -> models.DecisionMaker:
+def load_models(texts: Iterable[str]) -> list[models.DecisionMaker]:
+    """The models that --model names; one flag may list several, with commas."""
+    listed = ([text] if _names_a_file(text) else text.split(",") for text in texts)
+    return [_load_model(each) for names in listed for each in names]
+
+
+def with_costs(
+    model: models.DecisionMaker, decider: str | None, covariate: str | None, period: float | None
+) -> models.DecisionMaker:
+    """The model with the costs that --covariate, --period and --decider ask for."""
+    costs = model.costs
+    if period is not None and covariate is None:
+        raise InputError("--period describes the column given by --covariate; name that too.")
+    if covariate is not None:
+        if not isinstance(costs, models.OneCost):
+            raise InputError(f"The model {model.name} has its own costs, so leave out --covariate.")
+        costs = models.CovariateCost(covariate, costs.c, period=period)
+    if decider is not None and not isinstance(costs, models.PerDecider):
+        costs = models.PerDecider(costs=costs)
+    return model.using(costs=costs)
+
+
+def _names_a_file(text: str) -> bool:
+    return Path(text.rpartition(":")[0]).is_file()
+
+
+def _load_model(text: str) -> models.DecisionMaker:
     """A choice rule, belief or costs, or several joined by "+". The default rule is Boltzmann."""
-    whole_path = Path(text.rpartition(":")[0]).is_file()
-    parts = [_part(each.strip()) for each in ([text] if whole_path else text.split("+"))]
+    parts = [_part(each.strip()) for each in ([text] if _names_a_file(text) else text.split("+"))]
     chosen: dict[str, Any] = {}
     for part in parts:
         kinds = {"rule": models.DecisionMaker, "belief": models.Belief, "costs": models.Costs}

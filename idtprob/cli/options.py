@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from idtprob.core.estimate import Estimate
     from idtprob.core.log import DecisionLog
 
 
@@ -26,6 +27,11 @@ Features = Annotated[
 ]
 Weight = Annotated[str | None, column("How many decisions each row stands for.")]
 Case = Annotated[str | None, column("Rows with the same value are one case, judged several times.")]
+Decider = Annotated[str | None, column("Who decided. Each gets a partly pooled cost and noise.")]
+Covariate = Annotated[str | None, column("The cost varies with this, such as the trial number.")]
+Period = Annotated[
+    float | None, typer.Option(help="The covariate wraps around after this, as hours do after 24.")
+]
 Positive = Annotated[
     list[str] | None,
     typer.Option(metavar="LABEL", help="The label that means 1, or COLUMN=LABEL. Repeatable."),
@@ -101,3 +107,16 @@ def describe(log: DecisionLog) -> str:
 def log_fields(log: DecisionLog) -> dict[str, Any]:
     """What was read, for JSON."""
     return {"decisions": log.total, "rows": len(log), "dropped": log.dropped}
+
+
+def cells(estimate: Estimate) -> tuple[str, str]:
+    """c, or why there is none, and its interval."""
+    c, interval = estimate.formatted()
+    note = " (approximate)" if estimate.approximate and estimate.low is not None else ""
+    return c if estimate.status == "ok" else estimate.status, interval + note
+
+
+def json_rows(estimate: Estimate) -> list[dict[str, Any]]:
+    """The estimate's own row, unless it only holds unpooled deciders, and then each decider's."""
+    own = [] if estimate.deciders and estimate.posterior is None else [estimate]
+    return [each.to_dict() for each in (*own, *estimate.deciders)]

@@ -23,6 +23,9 @@ def solvers(
     features: options.Features = None,
     weight: options.Weight = None,
     case: options.Case = None,
+    decider: options.Decider = None,
+    covariate: options.Covariate = None,
+    period: options.Period = None,
     positive: options.Positive = None,
     drop_missing: options.DropMissing = False,
     encoding: options.Encoding = "utf-8",
@@ -38,14 +41,17 @@ def solvers(
         raise InputError("Name the column of decisions with --decision.")
     decisions = options.read_log(flags)
 
-    from idtprob.cli.hypotheses import built_in, load_model
-    from idtprob.fitting.fit import pose
+    from idtprob.cli.hypotheses import built_in, load_models, with_costs
     from idtprob.fitting.risks import Risks
+    from idtprob.fitting.solving import pose
     from idtprob.models import DecisionMaker
     from idtprob.models.deciders.isolation import checked_seed, isolated
     from idtprob.solvers import registry
 
-    hypotheses = [load_model(each) for each in model or built_in(DecisionMaker)]
+    hypotheses = [
+        with_costs(each, decider, covariate, period)
+        for each in load_models(model or built_in(DecisionMaker))
+    ]
     risks = Risks.of(decisions, None, checked_seed(seed))
     rows: list[dict[str, Any]] = []
     for solver in registry.solvers():

@@ -10,9 +10,12 @@ from idtprob.core.arrays import Floats
 from idtprob.core.estimate import Summary
 from idtprob.core.solutions import Interval, Refutation
 from idtprob.fitting import checks
+from idtprob.fitting.confounding import OWED_TO_PRIOR, declared_confounding, prior_dependence
+from idtprob.fitting.deciders import decider_findings, population_draws
 from idtprob.fitting.fitted import Fitted
 from idtprob.fitting.identification import (
     Evidence,
+    bounded,
     equal_tailed,
     interval_finding,
     posterior_finding,
@@ -52,7 +55,20 @@ def posterior_fields(fitted: Fitted, doubt: RiskDoubt) -> dict[str, Any]:
     never_errs = structure.stepped is not None and structure.never_errs
     finding = posterior_finding(draws["c"], problem.level, evidence, never_errs=never_errs)
     warnings = checks.label_coding(evidence, problem.log)
+    from_prior, confounded = False, declared_confounding(problem.model)
+    if not confounded and finding.status != "assumption refuted" and not evidence.why_flat():
+        from_prior, confounded = prior_dependence(fitted)
+    if confounded and finding.status != "assumption refuted":
+        finding = bounded(0, 1, confounded)
+    deciders = {}
+    if structure.per_decider and "c_decider" in draws:
+        deciders = decider_findings(fitted, evidence, never_errs)
+        deciders = (
+            dict.fromkeys(deciders, finding) if confounded or finding.low is None else deciders
+        )
+        draws = {**draws, **population_draws(fitted)}
     if finding.c is not None:
+        warnings += [OWED_TO_PRIOR] * from_prior
         warnings += checks.empty_stretch(evidence, finding.c)
     if chance is not None and finding.status in ("ok", "one-sided bound") and not never_errs:
         shared = sum(not site.shape for site in structure.continuous) + (
@@ -67,6 +83,7 @@ def posterior_fields(fitted: Fitted, doubt: RiskDoubt) -> dict[str, Any]:
             for name, values in draws.items()
             if values.ndim == 1
         },
+        "deciders": {name: each._asdict() for name, each in deciders.items()},
         "posterior": fitted.posterior,
         "_source": fitted,
     }

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from idtprob.core.errors import NoSolverError, SolverFailure
 from idtprob.core.estimate import Estimate
 from idtprob.fitting import checks
-from idtprob.fitting.fit import Settings, fit_risks
+from idtprob.fitting.deciders import rows_by_decider
 from idtprob.fitting.risks import Risks
+from idtprob.fitting.solving import Settings, fit_risks
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.models.deciders.rules import Boltzmann, Optimal
 from idtprob.solvers.catalogue import registry
@@ -25,8 +27,12 @@ class Survey:
 
 
 def default_models(risks: Risks) -> list[DecisionMaker]:
-    """Boltzmann, and Optimal too if one threshold explains every row."""
-    explained = not consistent_interval(risks.values, risks.log.decision).empty
+    """Boltzmann, and Optimal too if one threshold explains every row of each decider."""
+    log = risks.log
+    parts: list[Any] = [slice(None)] if log.decider is None else list(rows_by_decider(log).values())
+    explained = not any(
+        consistent_interval(risks.values[rows], log.decision[rows]).empty for rows in parts
+    )
     return [Boltzmann(), Optimal()] if explained else [Boltzmann()]
 
 
@@ -52,7 +58,9 @@ def survey(
             raise NoSolverError("\n".join(refusals))
         warnings += [" ".join(refusal.split()) for refusal in refusals]
         if len(estimates) == 2:
-            warnings += checks.disagreement(estimates["bayes"], estimates["minimax"])
+            bayes, minimax = estimates["bayes"], estimates["minimax"]
+            for pair in [(bayes, minimax), *zip(bayes.deciders, minimax.deciders, strict=False)]:
+                warnings += checks.disagreement(*pair)
         by_model.append(list(estimates.values()))
     return Survey(by_model, warnings)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -20,6 +19,7 @@ from idtprob.core.log import DecisionLog
 from idtprob.models.deciders.beliefs import Belief, TrueRisk
 from idtprob.models.deciders.cases import Cases
 from idtprob.models.deciders.costs import Costs, OneCost
+from idtprob.models.deciders.naming import part_name
 from idtprob.models.deciders.priors import Prior
 from idtprob.models.deciders.simulation import simulate
 
@@ -75,8 +75,7 @@ class DecisionMaker(ABC):
     @property
     def name(self) -> str:
         """The name in results: that of the class, as in ``noisy-perception``, and of its parts."""
-        parts = [self, self.belief, self.costs]
-        return "+".join(part_name(type(part)) for part in parts if getattr(part, "_in_name", True))
+        return "+".join(filter(None, [part_name(type(self)), self.belief.name, self.costs.name]))
 
     def using(self, *, belief: Belief | None = None, costs: Costs | None = None) -> Self:
         """A copy with another belief or other costs."""
@@ -144,11 +143,6 @@ class DecisionMaker(ABC):
 
     def __repr__(self) -> str:
         return f"<DecisionMaker {self.name}>"
-
-
-def part_name(kind: type) -> str:
-    """A class's name in results and on the command line: NoisyPerception is noisy-perception."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", kind.__name__).lower()
 
 
 def _per_row(value: Any, cases: Cases, part: Any, method: str, *, shared: bool = False) -> Tensor:

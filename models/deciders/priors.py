@@ -61,3 +61,8 @@ def parameter(name: str, prior: Prior) -> Tensor:
     if isinstance(prior, Distribution):
         return pyro.sample(name, prior)
     return pyro.deterministic(name, float64(prior))
+
+
+def log_odds(probability: Tensor) -> Tensor:
+    """Finite even at 0 and 1, so that gradients exist."""
+    return probability.clamp(1e-12, 1 - 1e-12).logit()

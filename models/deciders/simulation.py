@@ -35,8 +35,9 @@ def simulate(
     with isolated(seed):
         cases = Cases(checked.probabilities(table["risk"]), lambda: table, decider=decider)
         values = {name: float64(value) for name, value in parameters.items()}
+        if values:
+            values = _as_sampled(pyro.poutine.trace(model).get_trace(cases), values)
         trace = pyro.poutine.trace(pyro.condition(model, values)).get_trace(cases)
-    _check_parameters(trace, values)
     probability = trace.nodes["decision"]["fn"].mean
     checked.reject(
         pd.Series(probability.numpy(), index=table.index, name="decision"),
@@ -72,17 +73,21 @@ def _table_of_cases(source: Any, n: int | None, seed: int) -> pd.DataFrame:
     return source
 
 
-def _check_parameters(trace: Any, values: Mapping[str, torch.Tensor]) -> None:
-    sites = {
-        name: site
-        for name, site in trace.nodes.items()
-        if site["type"] == "sample"
-        and name != "decision"
-        and not site["infer"].get("_deterministic")
-        and not pyro.poutine.util.site_is_subsample(site)
-    }
+def _as_sampled(trace: Any, values: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """The given values, checked, in the shapes and types that their sites sample."""
+    sites = {name: site for name, site in trace.iter_stochastic_nodes() if name != "decision"}
+    cast = {}
     for name, value in values.items():
         if name not in sites:
             raise InputError(f"The model samples no site {name!r}. It has: {', '.join(sites)}.")
-        if not sites[name]["fn"].support.check(value).all():
+        prior, sampled = sites[name]["fn"], sites[name]["value"]
+        if value.ndim and value.shape != sampled.shape:
+            raise InputError(
+                f"{name} needs shape {tuple(sampled.shape)}, not {tuple(value.shape)}."
+            )
+        cast[name] = value.expand(sampled.shape)
+        if not prior.support.check(cast[name]).all():
             raise InputError(f"{name} = {value.tolist()} lies outside the support of its prior.")
+        if not sampled.is_floating_point():
+            cast[name] = cast[name].to(sampled.dtype)
+    return cast

@@ -27,6 +27,14 @@ class Anchored(NamedTuple):
     sd: Tensor
 
 
+def anchored_normal(loc: Tensor, scale: Tensor, anchor: Anchor | None) -> tuple[Tensor, Tensor]:
+    """The mean and standard deviation that a normal prior and an anchor give together."""
+    if anchor is None:
+        return loc, scale
+    variance = 1 / (scale**-2 + anchor.precision)
+    return loc + variance * (anchor.pull - anchor.precision * loc), variance.sqrt()
+
+
 class Coordinates:
     """Lays a model's continuous sites end to end.
 
@@ -81,13 +89,11 @@ class Point:
             self._add(prior.log_prob(value) + transform.log_abs_det_jacobian(free, value))
             return value
 
-        precision, pull = self._coordinates.anchors.get(site.name, (0.0, 0.0))
-        shrunk = 1 / (1 + precision * base.scale**2)
-        mean, sd = shrunk * (base.loc + pull * base.scale**2), base.scale * shrunk.sqrt()
+        mean, sd = anchored_normal(base.loc, base.scale, self._coordinates.anchors.get(site.name))
         self.anchored[site.name] = Anchored(base, mean, sd)
-        # Written so that nothing is divided by a scale that may be nearly zero.
-        standard = shrunk * base.scale * (pull - precision * base.loc) + shrunk.sqrt() * free
-        self._add(0.5 * (shrunk.log() - standard**2 - _LOG_TWO_PI))
+        # Not base.log_prob(value): under a tiny scale, value - loc would be rounding error.
+        ratio = sd / base.scale
+        self._add(ratio.log() - ((mean - base.loc) / base.scale + ratio * free) ** 2 / 2)
         value = mean + sd * free
         for transform in prior.transforms if transformed else ():
             value = transform(value)
@@ -95,6 +101,3 @@ class Point:
 
     def _add(self, term: Tensor) -> None:
         self.log_prior = self.log_prior + term.sum()
-
-
-_LOG_TWO_PI = 1.8378770664093453

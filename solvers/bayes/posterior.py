@@ -34,8 +34,14 @@ def exact_posterior(problem: FitProblem) -> Posterior | Refutation:
     return _posterior(density, Sample(np.zeros((problem.draws, 0)), {}), rng)
 
 
-def posterior_by(sampler: Sampler) -> Callable[[FitProblem], Posterior | Refutation]:
-    """A solver that uses ``sampler`` on as few merged rows as give the same posterior."""
+def posterior_by(
+    sampler: Sampler, *, costly: bool = False
+) -> Callable[[FitProblem], Posterior | Refutation]:
+    """A solver that uses ``sampler`` on as few merged rows as give the same posterior.
+
+    A ``costly`` sampler runs once for a log. Under each further draw of an estimated risk its
+    points are moved with the mode, which is right to first order in the risk's error.
+    """
 
     def solve(problem: FitProblem) -> Posterior | Refutation:
         rng = np.random.default_rng(problem.seed)
@@ -46,6 +52,10 @@ def posterior_by(sampler: Sampler) -> Callable[[FitProblem], Posterior | Refutat
             if problem.structure.never_errs and (refutation := conflict(problem)):
                 return refutation
             raise
+        if (offsets := problem._shared.get(sampler.__name__)) is not None and len(modes) == 1:
+            return _posterior(
+                density, Sample(modes[0].centre + rng.choice(offsets, problem.draws), {}), rng
+            )
         sample = sampler(density, modes, problem.draws, rng)
         if density.cases is not whole.cases:
             # The normal approximation that vouched for the merge may have missed the tails.
@@ -56,6 +66,8 @@ def posterior_by(sampler: Sampler) -> Callable[[FitProblem], Posterior | Refutat
                 density, merge = density.on(whole.cases), {}
                 sample = sampler(density, modes, problem.draws, rng)
             sample.diagnostics.update(merge)
+        if costly and len(modes) == 1:
+            problem._shared[sampler.__name__] = sample.points - modes[0].centre
         return _posterior(density, sample, rng)
 
     return solve

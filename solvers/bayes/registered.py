@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from idtprob.core.registry import Need, Solver
+from idtprob.solvers.bayes.hmc import hmc
+from idtprob.solvers.bayes.importance import laplace
 from idtprob.solvers.bayes.nuts import nuts
 from idtprob.solvers.bayes.posterior import exact_posterior, posterior_by
 from idtprob.solvers.bayes.quadrature import MOST_PARAMETERS, quadrature
+from idtprob.solvers.bayes.svi import svi
 from idtprob.solvers.problem import FitProblem
 
 MOST_SAMPLED_PARAMETERS = 5000
@@ -60,11 +63,33 @@ SOLVERS = (
         (summable, parameters_up_to(MOST_PARAMETERS)),
     ),
     Solver(
+        "laplace",
+        "bayes",
+        posterior_by(laplace, costly=True),
+        "A normal approximation at the mode, corrected by Pareto-smoothed weights.",
+        _SAMPLED,
+    ),
+    Solver(
+        "hmc",
+        "bayes",
+        posterior_by(hmc, costly=True),
+        "Hamiltonian Monte Carlo over batched chains, checked by R-hat and effective sample.",
+        _SAMPLED,
+    ),
+    Solver(
         "nuts",
         "bayes",
-        posterior_by(nuts),
+        posterior_by(nuts, costly=True),
         "Pyro's No-U-Turn sampler, checked by R-hat and effective sample.",
         _SAMPLED,
-        slow=True,
+        automatic=False,
+    ),
+    Solver(
+        "svi",
+        "bayes",
+        posterior_by(svi, costly=True),
+        "Pyro's variational inference, corrected by Pareto-smoothed weights.",
+        _SAMPLED,
+        automatic=False,
     ),
 )

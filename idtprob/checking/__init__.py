@@ -1,0 +1,1 @@
+"""Criticises models: predictions, predictive checks, comparison and conformance."""

@@ -1,0 +1,135 @@
+"""How well a fitted model predicts each decision when that one is left out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.special import logsumexp
+
+from idtprob.checking.predictive import Predictor
+from idtprob.core.arrays import Booleans, Floats, Integers
+from idtprob.core.progress import track
+from idtprob.core.solutions import Posterior
+from idtprob.fitting.fitted import Fitted
+from idtprob.solvers.bayes.importance import MOST_PARETO_K, pareto_smoothed
+from idtprob.solvers.catalogue import registry
+from idtprob.solvers.minimax.consistent import consistent_interval
+from idtprob.solvers.problem import FitProblem
+
+_DRAWS = 2000
+_ENTRIES_AT_ONCE = 2**22
+_MOST_REFITS = 8
+
+# Weights within this many nats of each other have no tail for smoothing to change.
+_NARROW = 1.0
+
+
+@dataclass(frozen=True)
+class Loo:
+    """For one decision of each row: the log predictive probability, left out and left in."""
+
+    left_out: Floats
+    left_in: Floats
+    unreliable: Booleans
+
+
+def leave_one_out(fitted: Fitted) -> Loo:
+    """By Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry 2017).
+
+    Call it inside ``isolated``.
+    """
+    problem = fitted.problem
+    cases, size = problem.cases, len(problem.log)
+    predictor = Predictor.of(problem.structure, fitted.face_value.draws, _DRAWS)
+    # A model may read other rows than its own, and can then be run only on all of them.
+    step = max(1, _ENTRIES_AT_ONCE // predictor.count) if _rows_are_separate(fitted) else size
+    parts = []
+    for start in track(range(0, size, step), "Leaving out each decision", -(-size // step)):
+        some = cases._take(torch.arange(start, min(start + step, size)))
+        assert some.decision is not None
+        parts.append(_from_draws(predictor.log_probability(some, some.decision).T))
+    loo = Loo(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    if problem.structure.stepped is not None and problem.structure.never_errs:
+        _refit_pinning_rows(fitted, loo)
+    return loo
+
+
+def _from_draws(log_likelihood: Floats) -> tuple[Floats, Floats, Booleans]:
+    """From an array of shape (rows, draws)."""
+    count = log_likelihood.shape[1]
+    wide = np.ptp(log_likelihood, axis=1) > _NARROW
+    top = log_likelihood.max(axis=1)
+    relative = np.exp(np.maximum(log_likelihood - top[:, None], -700))
+    left_in = top + np.log(relative.mean(axis=1))
+    left_out = top - np.log((1 / relative).mean(axis=1))
+    unreliable = np.zeros(len(top), dtype=bool)
+    if wide.any():
+        own = np.maximum(log_likelihood[wide], top[wide, None] - 700)
+        log_weights, shape = pareto_smoothed(-own)
+        left_out[wide] = logsumexp(log_weights + own, axis=1)
+        # A stepped likelihood has a few distinct weights, which make k large yet are harmless.
+        effective = 1 / np.exp(2 * log_weights).sum(axis=1)
+        unreliable[wide] = ~(shape <= MOST_PARETO_K) & (effective < count / 4)
+    return left_out, left_in, unreliable
+
+
+def _rows_are_separate(fitted: Fitted) -> bool:
+    cases, structure = fitted.problem.cases, fitted.problem.structure
+    if any(site.per_row for site in structure.continuous):
+        return False
+    predictor = Predictor.of(structure, fitted.face_value.draws, 2)
+    rows = torch.arange(0, len(cases), 3).flip(0)
+    assert cases.decision is not None
+    part = predictor.log_probability(cases._take(rows), cases.decision[rows])
+    return np.allclose(
+        part, predictor.log_probability(cases, cases.decision)[:, rows.cpu()], atol=0
+    )
+
+
+def _refit_pinning_rows(fitted: Fitted, loo: Loo) -> None:
+    """Without a row that pins a noise-free threshold, c can lie where no draw is; so refit."""
+    problem, log = fitted.problem, fitted.problem.log
+    pins = _pinning_rows(fitted)
+    if len(pins) > _MOST_REFITS:
+        loo.unreliable[pins] = True
+        return
+    for row in pins:
+        others: Integers = np.delete(np.arange(len(log)), row)
+        rest = log.take(others)
+        if not len(rest) or (
+            rest.decider is not None and len(rest.decider.categories) < len(problem.cases.deciders)
+        ):
+            loo.unreliable[row] = True
+            continue
+        weight = None if problem.weight is None else problem.weight[others]
+        without = FitProblem(
+            problem.model,
+            rest,
+            problem.risk[others],
+            weight,
+            seed=problem.seed,
+            device=problem.device,
+        )
+        posterior = registry.solve(without, "bayes").solution
+        assert isinstance(posterior, Posterior)
+        case = problem.cases._take(torch.tensor([row]))
+        assert case.decision is not None
+        own = Predictor.of(problem.structure, posterior.draws).log_probability(case, case.decision)
+        loo.left_out[row] = np.log(max(np.exp(own).mean(), 0.5 / len(own)))
+
+
+def _pinning_rows(fitted: Fitted) -> list[int]:
+    problem, log = fitted.problem, fitted.problem.log
+    group = (
+        log.decider.codes
+        if log.decider is not None and problem.structure.per_decider
+        else 0 * log.decision
+    )
+    pins = []
+    for code in np.unique(group):
+        rows = np.flatnonzero(group == code)
+        found = consistent_interval(problem.risk[rows], log.decision[rows])
+        pins += [int(rows[row]) for row in (found.low_row, found.high_row) if row is not None]
+    return [row for row in pins if log.weight is None or log.weight[row] == 1]

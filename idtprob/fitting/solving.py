@@ -1,0 +1,193 @@
+"""Takes a model and a log's risks through the registry to an estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+from idtprob.core.errors import InputError, ModelError, SolverFailure
+from idtprob.core.estimate import Estimate
+from idtprob.core.progress import track
+from idtprob.core.solutions import Interval, Posterior, Refutation
+from idtprob.fitting import checks, summary
+from idtprob.fitting.confounding import declared_confounding
+from idtprob.fitting.deciders import risks_at, rows_by_decider
+from idtprob.fitting.dependence import deflated_weights, one_per_case
+from idtprob.fitting.fitted import Fitted
+from idtprob.fitting.identification import bounded, equal_tailed
+from idtprob.fitting.propagation import RiskDoubt, propagate
+from idtprob.fitting.risks import Risks
+from idtprob.models.deciders.isolation import checked_device, checked_seed, isolated
+from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.solvers.catalogue import registry
+from idtprob.solvers.problem import FitProblem
+
+_NAMED_IN_A_WARNING = 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of ``fit`` that say how to compute, checked."""
+
+    level: float = 0.95
+    seed: int = 0
+    solver: str | Sequence[str] | None = None
+    draws: int = 4000
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.level, Real) or not 0 < self.level < 1:
+            raise InputError(
+                f"The level must lie between 0 and 1, as 0.95 does, not {self.level!r}."
+            )
+        if not isinstance(self.draws, Integral) or not 100 <= self.draws <= 1_000_000:
+            raise InputError(
+                f"draws must be a whole number from 100 to 1,000,000, not {self.draws!r}."
+            )
+        checked_seed(self.seed)
+        checked_device(self.device)
+
+
+def pose(model: DecisionMaker, risks: Risks, method: str) -> FitProblem:
+    """The problem as this method's solvers see it: rows of one case count for less."""
+    log = risks.log
+    weight = (
+        one_per_case(log) if method == "minimax" else deflated_weights(log, risks.design_effect)
+    )
+    return FitProblem(model, log, risks.values, weight)
+
+
+def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Settings) -> Estimate:
+    """``fit``, with the risk at hand so that several fits can share it."""
+    log = risks.log
+    effect = 1.0 if method == "minimax" else risks.design_effect
+    # Each tail of the interval needs a few draws beyond it.
+    draws = min(max(settings.draws, round(5 / (1 - settings.level))), 1_000_000)
+    problem = pose(model, risks, method).but(
+        level=settings.level, draws=draws, seed=settings.seed, device=settings.device
+    )
+    with isolated(settings.seed, settings.device):
+        if not problem.structure.cost_is_free:
+            raise ModelError(
+                "The model fixes the site 'c', so there is nothing to estimate. Give c a prior, or "
+                "leave it out; a number is for simulating."
+            )
+        solve = (
+            _unpooled_fields
+            if method == "minimax" and problem.structure.per_decider
+            else _solved_fields
+        )
+        try:
+            fields = solve(problem, risks, method, settings.solver)
+        except SolverFailure as failure:
+            # Solvers fail on a ridge of equally good fits, but then the answer is known anyway.
+            if (reason := declared_confounding(model)) is None:
+                raise
+            fields = bounded(0, 1, reason)._asdict() | {"assumption": summary.assumption_of(model)}
+            fields |= {"diagnostics": failure.diagnostics, "warnings": []}
+    if effect > 1:
+        fields["diagnostics"]["design_effect"] = effect
+    if risks.estimated:
+        fields["assumption"] += f" The risk is estimated by {risks.fit.description}."
+    reason = None if solve is _unpooled_fields else fields["reason"]
+    warnings = [*log.notes, *filter(None, [reason]), *fields.pop("warnings")]
+    warnings += [
+        f"{name!r} is a pyro.param, which keeps its value. To fit it, use pyro.sample with a prior."
+        for name in dict.fromkeys(problem.structure.params)
+    ]
+    warnings += [*model.caveats(), *checks.outcome_warnings(log, risks.values)]
+    deciders = fields.pop("deciders", {})
+    warnings += _decider_warnings(deciders, method)
+    whole = Estimate(
+        model=model.name,
+        method=method,
+        level=float(settings.level),
+        seed=int(settings.seed),
+        approximate=risks.estimated or effect > 1,
+        warnings=tuple(warnings),
+        **fields,
+    )
+    bare = replace(whole, parameters={}, posterior=None, warnings=(), _source=None)
+    each = (
+        replace(bare, **own | {"decider": name, "warnings": tuple(own.get("warnings", ()))})
+        for name, own in deciders.items()
+    )
+    return replace(whole, deciders=tuple(each))
+
+
+def _unpooled_fields(
+    problem: FitProblem, risks: Risks, method: str, names: str | Sequence[str] | None
+) -> dict[str, Any]:
+    """Each decider alone: an interval that holds for everyone can borrow from nobody."""
+    deciders, groups = {}, rows_by_decider(problem.log)
+    for name, rows in track(groups.items(), "Fitting each decider", len(groups)):
+        own = risks_at(risks, rows)
+        weight = pose(problem.model, own, method).weight
+        alone = problem.but(log=own.log, risk=own.values, weight=weight)
+        deciders[name] = _solved_fields(alone, own, method, names)
+    first = next(iter(deciders.values()))
+    shared = {"solver": first["solver"], "assumption": first["assumption"], "deciders": deciders}
+    reason = "Minimax intervals pool nothing, so each decider has one and the population has none."
+    return bounded(0, 1, reason)._asdict() | shared | {"diagnostics": {}, "warnings": []}
+
+
+def _decider_warnings(deciders: dict[str, dict[str, Any]], method: str) -> list[str]:
+    by_status: dict[str, list[str]] = {}
+    for name, own in deciders.items():
+        if own["status"] != "ok":
+            by_status.setdefault(own["status"], []).append(name)
+    warnings = []
+    for status, names in by_status.items():
+        listed = ", ".join(map(repr, names[:_NAMED_IN_A_WARNING])) + ", ..." * (
+            len(names) > _NAMED_IN_A_WARNING
+        )
+        warnings.append(
+            f"The {method} status is '{status}' for {len(names):,} of {len(deciders):,} deciders "
+            f"({listed}). For {names[0]!r}: {deciders[names[0]]['reason']}"
+        )
+    return warnings
+
+
+def _solved_fields(
+    problem: FitProblem, risks: Risks, method: str, names: str | Sequence[str] | None
+) -> dict[str, Any]:
+    solved = registry.solve(problem, method, names)
+    face_value = solution = solved.solution
+    _check_solution(solution, solved.solver.name)
+    doubt = RiskDoubt()
+    if risks.estimated:
+        solution, doubt = propagate(problem, risks, solved, names)
+
+    diagnostics = dict(solution.diagnostics)
+    if solved.failures:
+        diagnostics["handed_over"] = solved.failures
+    if isinstance(solution, Posterior):
+        fields = summary.posterior_fields(Fitted(problem, risks, solution, face_value), doubt)
+        ends = equal_tailed(face_value.draws["c"], problem.level)[::2]
+    else:
+        fields = summary.interval_fields(problem, solution, doubt)
+        ends = (face_value.low, face_value.high)
+    if risks.estimated and not isinstance(face_value, Refutation):
+        diagnostics["face_value_interval"] = list(ends)
+    structure = problem.structure
+    alone = not structure.per_decider or len(problem.cases.deciders) == 1
+    if structure.stepped is not None and structure.never_errs and alone:
+        fields |= summary.consistent_fields(problem)
+    return fields | {"solver": solved.solver.name, "diagnostics": diagnostics}
+
+
+def _check_solution(solution: Any, solver: str) -> None:
+    if not isinstance(solution, Posterior | Interval | Refutation):
+        raise ModelError(
+            f"The solver {solver!r} returned {type(solution).__name__}. Return a Posterior, an "
+            "Interval or a Refutation from idtprob.solvers."
+        )
+    if isinstance(solution, Posterior):
+        c = solution.draws.get("c")
+        if c is None or c.ndim != 1 or not len(c) or not ((c >= 0) & (c <= 1)).all():
+            raise ModelError(
+                f"The solver {solver!r} must return a flat array of draws between 0 and 1 for the "
+                "site 'c'."
+            )

@@ -1,0 +1,1 @@
+"""Plots that take and return matplotlib axes."""
