@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.errors import InputError
@@ -31,11 +32,18 @@ class AdditiveRisk(RiskFit):
     def __init__(
         self, columns: Sequence[Column], outcome: Booleans, weight: Floats, seed: int
     ) -> None:
-        self._design = _choose_design(columns, outcome, weight)
+        varying = [i for i, each in enumerate(columns) if each.values.min() < each.values.max()]
+        self._used = sorted(varying, key=lambda index: columns[index].name)
+        self._design = _choose_design([columns[index] for index in self._used], outcome, weight)
         self._posterior = fit_posterior(self._design, outcome, weight)
         self._seed = seed
         logits = self._design.logits(self._posterior.mode)
-        super().__init__(logits, weight, "a penalised additive logistic model")
+        super().__init__(logits, weight, "a penalised additive logistic model", columns)
+
+    def logits_of(self, columns: Sequence[Column], features: pd.DataFrame) -> Floats:
+        bases = zip(self._design.bases, self._used, strict=True)
+        moved = [basis.on(columns[index]) for basis, index in bases]
+        return Design(moved, len(features), self._design.interacting).logits(self._posterior.mode)
 
     def logit_errors(self, count: int, focus: Floats) -> Iterator[Floats]:
         sensitivity = focus * self.risk * (1 - self.risk)
@@ -49,9 +57,7 @@ class AdditiveRisk(RiskFit):
             yield from self._design.logits(errors[start : start + batch])
 
 
-def _choose_design(columns: Sequence[Column], outcome: Booleans, weight: Floats) -> Design:
-    varying = [column for column in columns if column.values.min() < column.values.max()]
-    varying.sort(key=lambda column: column.name)
+def _choose_design(varying: Sequence[Column], outcome: Booleans, weight: Floats) -> Design:
     max_curves = min(_MAX_CURVES_EACH, _MAX_CURVES_IN_ALL // max(1, len(varying)))
     bases = [basis_for(column, weight, max_curves) for column in varying]
     width = sum(basis.width for basis in bases)

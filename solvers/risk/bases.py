@@ -7,6 +7,8 @@ effect of about one logit.
 
 from __future__ import annotations
 
+import copy
+
 import numpy as np
 from scipy.interpolate import BSpline
 from scipy.special import ndtri
@@ -25,13 +27,14 @@ class NumericBasis:
     def __init__(self, column: Numeric, weight: Floats, max_curves: int) -> None:
         values, share = _distribution(column.values, weight)
         clipped = np.clip(column.values, *_fences(values, share))
-        unit = (clipped - clipped.min()) / np.ptp(clipped)
+        self._ends = clipped.min(), clipped.max()
+        unit = self._unit(clipped)
         values, share = _distribution(unit, weight)
         mean = share @ values
         # The floors keep a rare value from lying dozens of standard deviations out, where the
         # prior would no longer restrain its effect.
         spread = np.maximum(np.sqrt(share @ (values - mean) ** 2), 0.5 if len(values) == 2 else 0.1)
-        self._line = (unit - mean) / spread
+        self._line, self._mean, self._spread = (unit - mean) / spread, mean, spread
         self._spline = None
         self.width = 1
         if len(values) > 2 and max_curves > 0:
@@ -45,6 +48,16 @@ class NumericBasis:
             return line[None]
         return np.vstack([line, self._spline(line).T])
 
+    def on(self, column: Column) -> NumericBasis:
+        """The same functions of other cases. They are level beyond the values that were seen."""
+        other = copy.copy(self)
+        other._line = (self._unit(column.values.astype(float)) - self._mean) / self._spread
+        return other
+
+    def _unit(self, values: Floats) -> Floats:
+        low, high = self._ends
+        return (values.clip(low, high) - low) / (high - low)
+
 
 class CategoryBasis:
     """One centred indicator per level, so that no level serves as the reference."""
@@ -57,6 +70,12 @@ class CategoryBasis:
     def evaluate(self, rows: slice) -> Floats:
         """One row per basis function, one column per row of the data."""
         return (np.arange(self.width)[:, None] == self._codes[rows]) - self._share[:, None]
+
+    def on(self, column: Column) -> CategoryBasis:
+        """The same functions of other cases."""
+        other = copy.copy(self)
+        other._codes = column.values.astype(np.intp)
+        return other
 
 
 Basis = NumericBasis | CategoryBasis

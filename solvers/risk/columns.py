@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from idtprob.core import columns as checked
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import InputError
 
@@ -21,11 +23,15 @@ _DURATION_KINDS = {"timedelta64", "timedelta"}
 
 @dataclass(frozen=True)
 class Numeric:
+    """Dates count in seconds from ``origin``."""
+
     name: str
     values: Floats
+    holds: str = "numbers"
+    origin: pd.Timestamp | None = None
 
     def take(self, rows: Integers) -> Numeric:
-        return Numeric(self.name, self.values[rows])
+        return replace(self, values=self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -46,21 +52,55 @@ def read_columns(features: pd.DataFrame, cases: float) -> list[Column]:
     return [_read(str(name), series, cases) for name, series in features.items()]
 
 
+def read_like(fitted: Sequence[Column], features: pd.DataFrame) -> list[Column]:
+    """The same columns of other cases, in the units and codes of the ``fitted`` ones."""
+    features = features.rename(columns=str)
+    for column in fitted:
+        checked.require_column(features, column.name)
+    return [_read_like(column, features[column.name]) for column in fitted]
+
+
+def _read_like(fitted: Column, series: pd.Series) -> Column:
+    checked.reject(series, checked.missing(series), "the value is missing. Fill it in.")
+    if isinstance(fitted, Categorical):
+        codes = pd.Index(fitted.levels).get_indexer(series.astype(object).map(str))
+        unseen = "{value} does not occur in the log that was fitted, so its risk is unknown."
+        checked.reject(series, codes < 0, unseen)
+        return replace(fitted, values=codes)
+    column = _read_quantity(fitted.name, series.astype(object).infer_objects(), fitted.origin)
+    if column is None and fitted.holds == "numbers":
+        return replace(fitted, values=checked.numbers(series))
+    if column is None or column.holds != fitted.holds:
+        raise InputError(
+            f"Feature {fitted.name!r} held {fitted.holds} in the log that was fitted, but holds "
+            f"{'text' if column is None else column.holds} here. Convert it."
+        )
+    return column
+
+
 def _read(name: str, series: pd.Series, cases: float) -> Column:
     _refuse_rows(name, series.isna().to_numpy(), "a missing")
+    return _read_quantity(name, series) or _read_categories(name, series, cases)
+
+
+def _read_quantity(
+    name: str, series: pd.Series, origin: pd.Timestamp | None = None
+) -> Numeric | None:
     kind = pd.api.types.infer_dtype(series)
     if kind in _NUMBER_KINDS:
         values = series.to_numpy(dtype=float)
         _refuse_rows(name, np.isinf(values), "an infinite")
         return Numeric(name, values)
     if kind == "period":
-        return Numeric(name, pd.PeriodIndex(series).asi8.astype(float))
+        periods = pd.PeriodIndex(series)
+        return Numeric(name, periods.asi8.astype(float), f"periods of {periods.freqstr}")
     if kind in _DATE_KINDS:
         dates = pd.to_datetime(series, utc=True)
-        return Numeric(name, (dates - dates.min()).dt.total_seconds().to_numpy())
+        origin = dates.min() if origin is None else origin
+        return Numeric(name, (dates - origin).dt.total_seconds().to_numpy(), "dates", origin)
     if kind in _DURATION_KINDS:
-        return Numeric(name, pd.to_timedelta(series).dt.total_seconds().to_numpy())
-    return _read_categories(name, series, cases)
+        return Numeric(name, pd.to_timedelta(series).dt.total_seconds().to_numpy(), "durations")
+    return None
 
 
 def _read_categories(name: str, series: pd.Series, cases: float) -> Categorical:

@@ -76,7 +76,10 @@ class ClassifierRisk(RiskFit):
         self._refit_shifts = (refits - refits.mean(axis=0)) * np.sqrt(HALVINGS / (HALVINGS - 1))
         self._missed = self._main.missed([column.take(first_rows) for column in columns])
         description = f"a cross-fitted, recalibrated {learner.name}"
-        super().__init__(self._main.logits[self._cell], weight, description)
+        super().__init__(self._main.logits[self._cell], weight, description, columns)
+
+    def logits_of(self, columns: Sequence[Column], features: pd.DataFrame) -> Floats:
+        return self._main.logits_of(columns, features)
 
     def logit_errors(self, count: int, focus: Floats) -> Iterator[Floats]:
         errors = self._main.errors(count, np.bincount(self._cell, focus).astype(float))
@@ -95,17 +98,22 @@ class _CrossFit:
         counts = held_out.sum(axis=0)
         fold, self._cell, outcome = np.nonzero(held_out)
         weight = held_out[fold, self._cell, outcome].astype(float)
-        scores = np.concatenate(
-            [
-                learner.scores(counts - cases, self._cell[fold == index], rng)
-                for index, cases in enumerate(held_out)
-            ]
-        )
+        by_fold = [
+            learner.scores(counts - cases, self._cell[fold == index], rng)
+            for index, cases in enumerate(held_out)
+        ]
+        self._trained = [trained for _, trained in by_fold]
+        scores = np.concatenate([scores for scores, _ in by_fold])
         self._score = Numeric("score", _bring_in_certainties(scores))
         self._fit = partial(AdditiveRisk, outcome=outcome == 1, weight=weight, seed=seed)
         self._calibration = self._fit([self._score])
         self._share = weight / counts.sum(axis=1)[self._cell]
         self.logits = self._by_cell(self._calibration.logits)
+
+    def logits_of(self, columns: Sequence[Column], features: pd.DataFrame) -> Floats:
+        """The mean over the folds' models, since the calibration holds for each singly."""
+        scores = (Numeric("score", each.scores(columns, features)) for each in self._trained)
+        return np.mean([self._calibration.logits_of([each], features) for each in scores], axis=0)
 
     def errors(self, count: int, cell_focus: Floats) -> Iterator[Floats]:
         """Plausible errors of the calibration curve, in each cell."""

@@ -50,6 +50,7 @@ class Design:
     def __init__(self, bases: Sequence[Basis], rows: int, interacting: Sequence[int]) -> None:
         self.bases = bases
         self.rows = rows
+        self.interacting = interacting
         self.terms = _terms(bases, interacting)
         self.width = 1 + sum(term.width for term in self.terms)
         step = max(_MIN_SLAB_ROWS, _SLAB_ENTRIES // self.width)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,26 @@ from idtprob.solvers.risk.columns import Column, Numeric
 MAX_REPEATED_ROWS = 200_000
 
 
+@dataclass(frozen=True)
+class Trained:
+    """A fitted copy, and the columns of the user's table if it reads those rather than codes."""
+
+    model: Any
+    reads: list[Any] | None
+
+    def scores(self, columns: Sequence[Column], features: pd.DataFrame) -> Floats:
+        """Of other cases."""
+        if self.reads is None:
+            table = _encode(columns, np.arange(len(features)))
+        else:
+            named = features.rename(columns=str)[[column.name for column in columns]]
+            table = named.set_axis(self.reads, axis="columns")
+        try:
+            return _score(self.model, table)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The risk model failed on these features: {error}") from error
+
+
 class Learner:
     """A classifier together with the table it reads. The user's object is never fitted."""
 
@@ -35,7 +56,9 @@ class Learner:
         if any(isinstance(part, Pipeline) for part in parts):
             self._tables.insert(0, features.iloc[rows])
 
-    def scores(self, counts: Integers, rows: Integers, rng: np.random.Generator) -> Floats:
+    def scores(
+        self, counts: Integers, rows: Integers, rng: np.random.Generator
+    ) -> tuple[Floats, Trained]:
         """Train on ``counts[i, y]`` cases of row i with outcome y, then score ``rows``.
 
         Scores rise with the risk, on the logit scale where the classifier has one.
@@ -52,7 +75,8 @@ class Learner:
             table = self._tables[0]
             try:
                 model.fit(table.iloc[training], outcome, **options)
-                return _score(model, table.iloc[rows])
+                reads = list(table.columns) if len(self._tables) > 1 else None
+                return _score(model, table.iloc[rows]), Trained(model, reads)
             except (ValueError, TypeError) as error:
                 if len(self._tables) == 1:
                     raise InputError(

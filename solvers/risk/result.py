@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
+from idtprob.solvers.risk.columns import Column, read_like
 from idtprob.solvers.risk.smoothing import SharedError
 
 
@@ -23,11 +25,27 @@ class RiskFit(ABC):
         description: A phrase for reports, such as "a penalised additive logistic model".
     """
 
-    def __init__(self, logits: Floats, weight: Floats, description: str) -> None:
+    def __init__(
+        self, logits: Floats, weight: Floats, description: str, columns: Sequence[Column]
+    ) -> None:
         self.logits = logits
         self.risk: Floats = expit(logits)
         self.description = description
         self._weight = weight
+        self._columns = [column.take(np.arange(0)) for column in columns]
+
+    def predict(self, features: pd.DataFrame) -> Floats:
+        """The risk of other cases, from a table with the same column names.
+
+        Raises:
+            InputError: A column is absent or of another kind, a cell is missing, or a label did
+                not occur in the fitted table.
+        """
+        if not isinstance(features, pd.DataFrame):
+            raise InputError(f"Give the features as a DataFrame, not {type(features).__name__}.")
+        if not len(features):
+            return np.zeros(0)
+        return expit(self.logits_of(read_like(self._columns, features), features))
 
     def draws(self, count: int, focus: Floats | None = None) -> Iterator[Floats]:
         """Yield ``count`` equally weighted, plausible risk vectors, the same on every call.
@@ -56,6 +74,10 @@ class RiskFit(ABC):
             shared = SharedError(self.logits, focus, self._weight)
             errors = map(shared.of, self.logit_errors(count, focus))
         return (expit(self.logits + error) for error in errors)
+
+    @abstractmethod
+    def logits_of(self, columns: Sequence[Column], features: pd.DataFrame) -> Floats:
+        """The log-odds of other cases, given both as read and as the user's table."""
 
     @abstractmethod
     def logit_errors(self, count: int, focus: Floats) -> Iterator[Floats]:
