@@ -18,3 +18,6 @@ from .core.errors import SolverFailure as SolverFailure
 from .core.estimate import Estimate as Estimate
 from .core.log import DecisionLog as DecisionLog
 from .fitting.fit import fit as fit
+from .planning.plan import plan as plan
+from .searching.search import search as search
+from .studies.study import study as study

@@ -1,3 +1,8 @@
+from .classes.base import HypothesisClass as HypothesisClass
+from .classes.rule_list import RuleList as RuleList
+from .classes.scores import LinearScore as LinearScore
+from .classes.scores import ScoreThreshold as ScoreThreshold
+from .classes.subsets import FeatureSubset as FeatureSubset
 from .deciders.beliefs import Belief as Belief
 from .deciders.beliefs import ProbabilityWeighting as ProbabilityWeighting
 from .deciders.beliefs import TrueRisk as TrueRisk

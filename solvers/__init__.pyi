@@ -1,4 +1,5 @@
 from .catalogue import registry as registry
+from .checked import solve_checked as solve_checked
 from .minimax.programs import consistent_program as consistent_program
 from .minimax.programs import fewest_violations_program as fewest_violations_program
 from .problem import FitProblem as FitProblem

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from idtprob.cli import options
@@ -19,6 +20,7 @@ def compare(
     risk: options.Risk = None,
     outcome: options.Outcome = None,
     features: options.Features = None,
+    score: options.Score = None,
     weight: options.Weight = None,
     case: options.Case = None,
     decider: options.Decider = None,
@@ -38,18 +40,20 @@ def compare(
     Name two or more with --model, or one to set it against the built-in noisy models. With
     --covariate, each is fitted with and without a cost that follows it.
     """
-    decisions = options.read_log(locals())
+    flags = dict(locals())
+    decisions = options.read_log(flags)
 
     import idtprob
-    from idtprob.cli.hypotheses import load_models, with_costs
+    from idtprob.cli.hypotheses import Parts, load_models
 
     named = load_models(model or [])
     if len(named) < (1 if covariate else 2):
         taken = {each.name for each in named}
         named += [each for each in load_models(_NOISY) if each.name not in taken]
-    hypotheses = [with_costs(each, decider, covariate, period) for each in named]
+    parts = Parts.of(flags)
+    hypotheses = [parts.added_to(each) for each in named]
     if covariate:
-        hypotheses += [with_costs(each, decider, None, None) for each in named]
+        hypotheses += [replace(parts, covariate=None).added_to(each) for each in named]
     found = idtprob.compare(hypotheses, decisions, level=level, seed=seed, device=device)
 
     def show() -> None:

@@ -21,6 +21,7 @@ def fit(
     risk: options.Risk = None,
     outcome: options.Outcome = None,
     features: options.Features = None,
+    score: options.Score = None,
     weight: options.Weight = None,
     case: options.Case = None,
     decider: options.Decider = None,
@@ -47,19 +48,18 @@ def fit(
     Give the risk of each case with --risk, or have it estimated with --outcome and --features.
     Without --model this fits boltzmann, and also optimal if one threshold explains every row.
     """
-    decisions = options.read_log(locals())
+    flags = dict(locals())
+    decisions = options.read_log(flags)
 
-    from idtprob.cli.hypotheses import load_models, with_costs
-    from idtprob.fitting.risks import Risks
+    from idtprob.cli.hypotheses import Parts, load_models
     from idtprob.fitting.solving import Settings
     from idtprob.fitting.survey import default_models, survey
 
     settings = Settings(level, seed, solver, device=device)
     named = load_models(model or [])
-    risks = Risks.of(decisions, None, seed)
-    hypotheses = [
-        with_costs(each, decider, covariate, period) for each in named or default_models(risks)
-    ]
+    parts = Parts.of(flags)
+    risks = parts.risks(decisions, seed)
+    hypotheses = [parts.added_to(each) for each in named or default_models(risks)]
     found = survey(hypotheses, risks, method and method.lower(), settings)
     unused = (
         ["The risk is given, so it was not estimated from --features."] if risk and features else []

@@ -5,12 +5,17 @@ from __future__ import annotations
 import difflib
 import inspect
 import runpy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from idtprob import models
 from idtprob.core.errors import InputError, ModelError
+from idtprob.core.log import DecisionLog
+from idtprob.fitting.classes import risks_for
+from idtprob.fitting.risks import Risks
+from idtprob.models.deciders.isolation import checked_seed
 from idtprob.models.deciders.naming import part_name
 
 
@@ -30,20 +35,41 @@ def load_models(texts: Iterable[str]) -> list[models.DecisionMaker]:
     return [_load_model(each) for names in listed for each in names]
 
 
-def with_costs(
-    model: models.DecisionMaker, decider: str | None, covariate: str | None, period: float | None
-) -> models.DecisionMaker:
-    """The model with the costs that --covariate, --period and --decider ask for."""
-    costs = model.costs
-    if period is not None and covariate is None:
-        raise InputError("--period describes the column given by --covariate; name that too.")
-    if covariate is not None:
-        if not isinstance(costs, models.OneCost):
-            raise InputError(f"The model {model.name} has its own costs, so leave out --covariate.")
-        costs = models.CovariateCost(covariate, costs.c, period=period)
-    if decider is not None and not isinstance(costs, models.PerDecider):
-        costs = models.PerDecider(costs=costs)
-    return model.using(costs=costs)
+@dataclass(frozen=True)
+class Parts:
+    """The belief and costs that a command's flags give to every model."""
+
+    belief: models.Belief | None = None
+    decider: str | None = None
+    covariate: str | None = None
+    period: float | None = None
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any]) -> Parts:
+        if flags["period"] is not None and flags["covariate"] is None:
+            raise InputError("--period describes the column given by --covariate; name that too.")
+        belief = None
+        if flags["score"] is not None:
+            belief = models.ScoreThreshold(flags["score"])
+            belief.name = ""  # every model has it, so it tells none apart
+        return cls(belief, flags["decider"], flags["covariate"], flags["period"])
+
+    def risks(self, log: DecisionLog, seed: int) -> Risks:
+        return risks_for(self.belief or models.TrueRisk(), log, None, checked_seed(seed))
+
+    def added_to(self, model: models.DecisionMaker) -> models.DecisionMaker:
+        costs = model.costs
+        if self.belief is not None and type(model.belief) is not models.TrueRisk:
+            raise InputError(f"The model {model.name} has its own belief, so leave out --score.")
+        if self.covariate is not None:
+            if not isinstance(costs, models.OneCost):
+                raise InputError(
+                    f"The model {model.name} has its own costs; leave out --covariate."
+                )
+            costs = models.CovariateCost(self.covariate, costs.c, period=self.period)
+        if self.decider is not None and not isinstance(costs, models.PerDecider):
+            costs = models.PerDecider(costs=costs)
+        return model.using(belief=self.belief, costs=costs)
 
 
 def _names_a_file(text: str) -> bool:

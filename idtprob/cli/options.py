@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from idtprob.core.errors import InputError
+
 if TYPE_CHECKING:
     from idtprob.core.estimate import Estimate
     from idtprob.core.log import DecisionLog
@@ -25,6 +27,7 @@ Features = Annotated[
     list[str] | None,
     typer.Option(metavar="A,B,...", help="Estimate the risk from these columns and the outcome."),
 ]
+Score = Annotated[str | None, column("The decider thresholds this score; needs --outcome.")]
 Weight = Annotated[str | None, column("How many decisions each row stands for.")]
 Case = Annotated[str | None, column("Rows with the same value are one case, judged several times.")]
 Decider = Annotated[str | None, column("Who decided. Each gets a partly pooled cost and noise.")]
@@ -65,10 +68,17 @@ def read_log(flags: Mapping[str, Any]) -> DecisionLog:
     roles = ("decision", "risk", "outcome", "weight", "case", "decider")
     features = [name.strip() for each in flags["features"] or [] for name in each.split(",")]
     features = list(filter(None, features))
+    if flags.get("score") is not None:
+        if features or not named("risk", "outcome"):
+            raise InputError(
+                "--score needs --outcome, to learn the risk at each score, and takes the place of "
+                "--features."
+            )
+        features = [flags["score"]]
     table = read_table(
         flags["log"],
         columns=list(dict.fromkeys([*named(*roles, "covariate"), *features])),
-        numeric=named("risk", "weight"),
+        numeric=named("risk", "weight", "score"),
         text=named("case", "decider"),
         encoding=flags["encoding"],
     )

@@ -21,6 +21,7 @@ def solvers(
     risk: options.Risk = None,
     outcome: options.Outcome = None,
     features: options.Features = None,
+    score: options.Score = None,
     weight: options.Weight = None,
     case: options.Case = None,
     decider: options.Decider = None,
@@ -41,18 +42,15 @@ def solvers(
         raise InputError("Name the column of decisions with --decision.")
     decisions = options.read_log(flags)
 
-    from idtprob.cli.hypotheses import built_in, load_models, with_costs
-    from idtprob.fitting.risks import Risks
+    from idtprob.cli.hypotheses import Parts, built_in, load_models
     from idtprob.fitting.solving import pose
     from idtprob.models import DecisionMaker
-    from idtprob.models.deciders.isolation import checked_seed, isolated
+    from idtprob.models.deciders.isolation import isolated
     from idtprob.solvers import registry
 
-    hypotheses = [
-        with_costs(each, decider, covariate, period)
-        for each in load_models(model or built_in(DecisionMaker))
-    ]
-    risks = Risks.of(decisions, None, checked_seed(seed))
+    parts = Parts.of(flags)
+    hypotheses = [parts.added_to(each) for each in load_models(model or built_in(DecisionMaker))]
+    risks = parts.risks(decisions, seed)
     rows: list[dict[str, Any]] = []
     for solver in registry.solvers():
         with isolated(seed):

@@ -38,6 +38,7 @@ class Posterior:
 class Interval:
     """Limits on c that hold under ``assumption``, and a best value between them.
 
+    ``assumption`` completes "The decider ...", and stands in for the choice rule's own.
     ``witness`` holds the positions of the rows that pin the limits, where single rows do.
     """
 

@@ -8,7 +8,7 @@ from typing import Any
 from idtprob.core.errors import InputError, ModelError
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
-from idtprob.fitting.risks import Risks
+from idtprob.fitting.classes import risks_for
 from idtprob.fitting.solving import Settings, fit_risks
 from idtprob.models.deciders.maker import DecisionMaker
 
@@ -52,7 +52,7 @@ def fit(
     """
     settings = Settings(level, seed, solver, draws, device)
     check_arguments(model, log)
-    return fit_risks(model, Risks.of(log, risk_model, seed), method, settings)
+    return fit_risks(model, risks_for(model.belief, log, risk_model, seed), method, settings)
 
 
 def check_arguments(model: Any, log: Any) -> None:

@@ -12,6 +12,7 @@ from idtprob.core.estimate import Estimate
 from idtprob.core.progress import track
 from idtprob.core.solutions import Interval, Posterior, Refutation
 from idtprob.fitting import checks, summary
+from idtprob.fitting.classes import on_induced_risks
 from idtprob.fitting.confounding import declared_confounding
 from idtprob.fitting.deciders import risks_at, rows_by_decider
 from idtprob.fitting.dependence import deflated_weights, one_per_case
@@ -50,18 +51,21 @@ class Settings:
         checked_device(self.device)
 
 
-def pose(model: DecisionMaker, risks: Risks, method: str) -> FitProblem:
+def pose(model: DecisionMaker, risks: Risks, method: str, seed: int = 0) -> FitProblem:
     """The problem as this method's solvers see it: rows of one case count for less."""
+    model, risks = on_induced_risks(model, risks, seed)
     log = risks.log
     weight = (
         one_per_case(log) if method == "minimax" else deflated_weights(log, risks.design_effect)
     )
-    return FitProblem(model, log, risks.values, weight)
+    return FitProblem(model, log, risks.values, weight, seed=seed)
 
 
 def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Settings) -> Estimate:
     """``fit``, with the risk at hand so that several fits can share it."""
-    log = risks.log
+    log, caveats = risks.log, model.caveats()
+    model, risks = on_induced_risks(model, risks, settings.seed)
+    caveats = [*caveats, *getattr(risks, "notes", ())]
     effect = 1.0 if method == "minimax" else risks.design_effect
     # Each tail of the interval needs a few draws beyond it.
     draws = min(max(settings.draws, round(5 / (1 - settings.level))), 1_000_000)
@@ -97,7 +101,7 @@ def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Setting
         f"{name!r} is a pyro.param, which keeps its value. To fit it, use pyro.sample with a prior."
         for name in dict.fromkeys(problem.structure.params)
     ]
-    warnings += [*model.caveats(), *checks.outcome_warnings(log, risks.values)]
+    warnings += [*caveats, *checks.outcome_warnings(log, risks.values)]
     deciders = fields.pop("deciders", {})
     warnings += _decider_warnings(deciders, method)
     whole = Estimate(

@@ -27,11 +27,13 @@ from idtprob.solvers.minimax.consistent import consistent_interval
 from idtprob.solvers.problem import FitProblem
 
 
-def assumption_of(model: DecisionMaker) -> str:
-    """What the model's three parts assume, as a sentence."""
-    rule = model.assumption or f"decides by the rule {type(model).__name__}"
+def assumption_of(model: DecisionMaker, rule: str = "") -> str:
+    """What the model's three parts assume, as a sentence. ``rule`` replaces the choice rule's."""
+    weaker = bool(rule)
+    rule = rule or model.assumption or f"decides by the rule {type(model).__name__}"
+    costs = "" if weaker else model.costs.assumption
     belief = model.belief.assumption or f"believes as {type(model.belief).__name__} says"
-    return f"The decider {'; '.join(filter(None, [belief, rule, model.costs.assumption]))}."
+    return f"The decider {'; '.join(filter(None, [belief, rule, costs]))}."
 
 
 def interval_fields(
@@ -43,7 +45,7 @@ def interval_fields(
     else:
         finding = interval_finding(solution.c, solution.low, solution.high, evidence)
     return finding._asdict() | {
-        "assumption": solution.assumption or assumption_of(problem.model),
+        "assumption": assumption_of(problem.model, solution.assumption),
         "warnings": checks.label_coding(evidence, problem.log),
     }
 

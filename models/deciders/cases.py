@@ -60,7 +60,8 @@ class Cases:
         self.decider = None if decider is None else self._tensor(decider.codes, torch.long)
         self.deciders: tuple[str, ...] = () if decider is None else tuple(decider.categories)
         self._table = cache(table)
-        self._whole: Cases = like or self
+        self._root, self._whole = self, like or self
+        self._owners: list[object] = []
         self._scales: dict[str, _Scale] = {}
         self._load: Callable[[str], Tensor] = self._read
         self._columns: dict[str, Tensor] = {}
@@ -108,6 +109,16 @@ class Cases:
     def plate(self) -> Any:
         """The Pyro plate over rows, for a latent variable that each decision draws anew."""
         return reusable_plate(ROWS, len(self))
+
+    def _computed(self, owner: object, compute: Callable[..., Floats]) -> Tensor:
+        """A column that ``compute`` makes once from the table, risks and weights of all rows."""
+        root, name = self._root, f"computed by {id(owner)}"
+        if name not in root._columns:
+            weight = None if root.weight is None else root.weight.cpu().numpy()
+            values = compute(root._table(), root.risk.cpu().numpy(), weight)
+            root._columns[name] = self._tensor(values, torch.float64)
+            root._owners.append(owner)  # while it lives, no other object has its id
+        return self[name]
 
     def _derived(self, load: Callable[[str], Tensor] | None = None, **changes: Any) -> Cases:
         derived = copy.copy(self)

@@ -54,7 +54,7 @@ def hmc(density: Density, modes: list[Mode], draws: int, rng: np.random.Generato
             acceptance, kept = 1 - (1 - acceptance) / 3, []
             chains.rescale(run)
             chains.adapt(_SETTLING, acceptance)
-    raise SolverFailure(failure, diagnostics)
+    raise SolverFailure(str(failure), diagnostics)
 
 
 class _Chains:

@@ -13,10 +13,9 @@ from idtprob.solvers.minimax.consistent import consistent_interval
 from idtprob.solvers.minimax.distribution_free import distribution_free_interval
 from idtprob.solvers.problem import FitProblem
 
-NEVER_ERRS = "The decider knows each case's risk and decides yes exactly when it is at least c."
+NEVER_ERRS = "decides yes exactly when the risk is at least c"
 RIGHT_HALF_THE_TIME = (
-    "At every risk the decider makes the decision that c makes best at least half the time, "
-    "whatever the shape of the errors."
+    "at every risk makes the best decision at least half the time, whatever the errors' shape"
 )
 
 

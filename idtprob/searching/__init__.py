@@ -1,0 +1,1 @@
+"""The verb search: the decider's hypothesis class is unknown."""

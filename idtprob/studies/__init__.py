@@ -1,0 +1,1 @@
+"""The verb study: estimators compared on simulated deciders."""

@@ -1,0 +1,1 @@
+"""Hypothesis classes: the rules to which a decider confines themselves, as beliefs."""

@@ -1,0 +1,76 @@
+"""Classes whose rules threshold one score."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+
+from idtprob.core import columns as checked
+from idtprob.core.arrays import Floats
+from idtprob.core.errors import ModelError
+from idtprob.models.classes.base import HypothesisClass, cell_means
+from idtprob.models.classes.populations import as_table, columns_of, gaussian_along
+from idtprob.models.populations.base import Population
+from idtprob.models.populations.standard import GaussianClasses
+
+
+class LinearScore(HypothesisClass):
+    """Rules that say yes when a fixed weighted sum of features reaches some cut-off.
+
+    The induced posterior is the isotonic regression of the outcome on that sum. ``weights`` maps
+    column names to numbers; ``population`` is as in ``HypothesisClass``.
+    """
+
+    def __init__(
+        self, weights: Mapping[str, float], *, population: Population | None = None
+    ) -> None:
+        values = list(weights.values()) if isinstance(weights, Mapping) else []
+        if not values or not all(isinstance(each, Real) and np.isfinite(each) for each in values):
+            raise ModelError("weights must map at least one column name to a finite number.")
+        self.weights = {str(name): float(weight) for name, weight in weights.items()}
+        super().__init__(tuple(self.weights), population)
+        terms = " ".join(f"{weight:+.3g} {name}" for name, weight in self.weights.items())
+        self.name = f"score({terms.removeprefix('+')})"
+        self.assumption = f"judges by the score {terms.removeprefix('+')} alone, and knows its risk"
+
+    def score(self, features: pd.DataFrame) -> Floats:
+        """Each row's score."""
+        seen = self.seen(features)
+        return np.sum(
+            [weight * checked.numbers(seen[name]) for name, weight in self.weights.items()], axis=0
+        )
+
+    def induced(self, features: pd.DataFrame, risk: Floats, weight: Floats | None = None) -> Floats:
+        level = np.unique(self.score(features), return_inverse=True)[1]
+        return rising(*cell_means(level, risk, weight))[level]
+
+    def induced_in(self, population: Population, features: pd.DataFrame) -> Floats:
+        if isinstance(population, GaussianClasses):
+            score, risk, probability = gaussian_along(population, self.weights)
+        else:
+            table = as_table(population)
+            score, risk, probability = self.score(columns_of(table)), table.risk, table.probability
+        levels, level = np.unique(score, return_inverse=True)
+        curve = rising(*cell_means(level, risk, probability))
+        return np.interp(self.score(features), levels, curve)
+
+
+class ScoreThreshold(LinearScore):
+    """Rules that say yes when the column ``score`` reaches some cut-off.
+
+    The score need not be calibrated, but higher must mean riskier.
+    """
+
+    def __init__(self, score: str, *, population: Population | None = None) -> None:
+        super().__init__({score: 1.0}, population=population)
+        self.name = f"score({score})"
+        self.assumption = f"judges by {score} alone, and knows the risk at each of its values"
+
+
+def rising(risk: Floats, weight: Floats) -> Floats:
+    """The nearest non-decreasing risks."""
+    return np.clip(isotonic_regression(risk, weights=weight).x, 0, 1)

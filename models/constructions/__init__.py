@@ -1,0 +1,1 @@
+"""The populations that Laidlaw and Russell (2021) build to prove their lower bounds."""

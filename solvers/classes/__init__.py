@@ -1,0 +1,1 @@
+"""The posterior that a hypothesis class induces, estimated from a labelled sample."""

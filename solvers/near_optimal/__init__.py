@@ -1,0 +1,1 @@
+"""Costs behind nearly optimal rules, and behind more than two actions."""

@@ -1,0 +1,1 @@
+"""Which classes of a family explain a log."""

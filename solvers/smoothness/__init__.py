@@ -1,0 +1,1 @@
+"""Minimum disagreement and MD-smoothness."""
