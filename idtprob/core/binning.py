@@ -10,9 +10,13 @@ _SAMPLE = 20_000
 _TABLE = 4096
 
 
-def ordered_sample(values: Floats) -> Floats:
-    """Evenly spaced entries, sorted: enough to place bins."""
-    return np.sort(values[:: -(-len(values) // _SAMPLE)])
+def ordered_sample(values: Floats, weight: Floats | None = None) -> Floats:
+    """Evenly spaced entries, sorted: enough to place bins. A weight counts as repeated rows."""
+    if weight is None:
+        return np.sort(values[:: -(-len(values) // _SAMPLE)])
+    reached = np.cumsum(weight / min(1.0, weight.min()))
+    marks = np.arange(0, reached[-1] - 0.5, np.ceil(reached[-1] / _SAMPLE))
+    return np.sort(values[np.searchsorted(reached, marks + 0.5)])
 
 
 def bin_edges(sample: Floats, bins: int) -> Floats:

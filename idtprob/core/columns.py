@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,21 @@ from idtprob.core.errors import InputError
 
 def untensored(values: Any) -> Any:
     """Tensors as arrays, without importing torch; anything else as it is."""
-    return values.detach().cpu().numpy() if hasattr(values, "detach") else values
+    if not hasattr(values, "detach"):
+        return values
+    values = values.detach().cpu()
+    # NumPy has no bfloat16.
+    return (values.double() if values.is_floating_point() else values).numpy()
+
+
+def as_pandas(values: Any) -> Any:
+    """Tensors as arrays, and the columns and tables of Arrow, Polars and the like as pandas'."""
+    return values.to_pandas() if hasattr(values, "to_pandas") else untensored(values)
 
 
 def as_series(values: Any, role: str) -> pd.Series:
     """One column, named after its role unless it has a name of its own."""
-    values = untensored(values)
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series):
@@ -32,10 +41,12 @@ def as_series(values: Any, role: str) -> pd.Series:
         )
     if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
         values = values[:, 0]
-    if not pd.api.types.is_list_like(values) or getattr(values, "ndim", 1) != 1:
+    listed = pd.api.types.is_list_like(values) and not isinstance(values, Mapping | Set)
+    if not listed or getattr(values, "ndim", 1) != 1:
         raise InputError(f"{role} must be one-dimensional, with one value per row.")
     column = pd.Series(values if hasattr(values, "dtype") else list(values), name=role, copy=False)
     if column.dtype == object:
+        column = column.map(untensored)
         if column.map(pd.api.types.is_list_like).any():
             raise InputError(f"{role} must be one-dimensional, with one value per row.")
         column = column.map(lambda cell: cell.item() if hasattr(cell, "item") else cell)
@@ -44,7 +55,7 @@ def as_series(values: Any, role: str) -> pd.Series:
 
 def as_frame(values: Any, role: str) -> pd.DataFrame:
     """Several columns with distinct text names; unnamed ones become x0, x1 and so on."""
-    values = untensored(values)
+    values = as_pandas(values)
     try:
         frame = pd.DataFrame(values)
     except (TypeError, ValueError) as error:
@@ -63,6 +74,16 @@ def unknown_column(name: str, known: Iterable[Any]) -> InputError:
     nearest = difflib.get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"There is no column {name!r}.{hint} The columns are: {', '.join(names)}.")
+
+
+def require_column(frame: pd.DataFrame, name: Any) -> None:
+    """Raise unless ``name`` is the name of exactly one column."""
+    if not pd.api.types.is_hashable(name):
+        raise InputError(f"Give the name of a column, not a {type(name).__name__} of values.")
+    if name not in frame.columns:
+        raise unknown_column(name, frame.columns)
+    if frame[name].ndim > 1:
+        raise InputError(f"Column {name!r} appears twice in the table. Keep one, or rename it.")
 
 
 def reject(column: pd.Series, bad: Booleans, problem: str) -> None:
@@ -88,11 +109,13 @@ def missing(column: pd.Series, spellings: Collection[str] = ("",)) -> Booleans:
 
 def numbers(column: pd.Series) -> Floats:
     """A column of finite numbers."""
+    if pd.api.types.is_complex_dtype(column):
+        reject(column, np.ones(len(column), dtype=bool), "{value} is not a real number.")
     if not pd.api.types.is_numeric_dtype(column):
         parsed = pd.to_numeric(column.astype(object), errors="coerce")
         reject(column, parsed.isna().to_numpy(), "{value} is not a number. Correct it.")
         column = parsed
-    values = column.to_numpy(dtype=np.float64, copy=True)
+    values = column.to_numpy(dtype=np.float64, copy=True, na_value=np.nan)
     reject(column, ~np.isfinite(values), "{value} is not a finite number. Correct it.")
     return values
 

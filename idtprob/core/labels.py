@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,8 +14,8 @@ from idtprob.core.arrays import Booleans
 from idtprob.core.columns import reject
 from idtprob.core.errors import InputError
 
-_YES = frozenset({"1", "true", "t", "yes", "y"})
-_NO = frozenset({"0", "false", "f", "no", "n"})
+_WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_INITIALS = (frozenset({"t", "true", "f", "false"}), frozenset({"y", "yes", "n", "no"}))
 NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 
 
@@ -33,13 +34,49 @@ def read_labels(columns: Sequence[pd.Series], positive: Any) -> tuple[list[Boole
         given = [_listed(positive)] * len(columns)
 
     notes: list[str] = []
-    for label in {label for labels in given for label in labels}:
+    named: dict[_Coded, set[str]] = {each: set() for each in coded}
+    for label in dict.fromkeys(label for labels in given for label in labels):
         readers = [each for each, labels in zip(coded, given, strict=True) if label in labels]
-        if any(_key(label) in each.keys or len(each.keys) == 1 for each in readers):
+        # "no", meant for a column of yes and no, must not also turn round one of 0 and 1.
+        holders = [each for each in readers if _spelling(label) in each.spellings]
+        holders = holders or [each for each in readers if each.key(label) in each.keys]
+        for each in holders:
+            named[each].add(each.key(label))
+        if len(holders) > 1 and all(each.key(label) == "0" for each in holders):
+            both = " and ".join(repr(each.column.name) for each in holders)
+            notes.append(
+                f"{label!r} was read as 1 (yes) in both {both}. If it is meant for one, "
+                "name that: --positive COLUMN=LABEL, or a dict in Python."
+            )
+        if holders or any(len(each.keys) == 1 for each in readers):
             continue
         held = "; ".join(f"column {each.column.name!r} holds {each.shown}" for each in readers)
         raise InputError(f"The positive label {label!r} never occurs: {held}. Name one of those.")
-    return [each.read(labels, notes) for each, labels in zip(coded, given, strict=True)], notes
+    pairs = zip(coded, given, strict=True)
+    return [each.read(named[each], bool(labels), notes) for each, labels in pairs], notes
+
+
+def respelled(column: pd.Series, notes: list[str]) -> pd.Series:
+    """A text column in which each label has its commonest spelling. Categoricals are kept."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or not pd.api.types.is_string_dtype(column):
+        return column
+    commonest: dict[str, str] = {}
+    spelling = {
+        label: commonest.setdefault(_folded(label).removesuffix("."), label)
+        for label in column.value_counts().index
+    }
+    stray = next((label for label in spelling if spelling[label] != label), None)
+    if stray is None:
+        return column
+    notes.append(
+        f"In column {column.name!r}, labels that differ only in spelling were taken as one, such "
+        f"as {stray!r} and {spelling[stray]!r}. If they mean different things, rename one."
+    )
+    return column.map(spelling)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _listed(positive: Any) -> list[Any]:
@@ -48,12 +85,12 @@ def _listed(positive: Any) -> list[Any]:
     return list(positive) if pd.api.types.is_list_like(positive) else [positive]
 
 
-def _key(label: Any) -> str:
-    """One spelling for labels that mean the same: 1, 1.0, "TRUE" and " Yes" are all "1"."""
-    text = str(label).strip().casefold()
+def _spelling(label: Any) -> str:
+    """A label without its letter case, spacing or number format."""
+    text = _folded(str(label))
     with suppress(ValueError):
-        text = f"{float(text):.15g}"
-    return "1" if text in _YES else "0" if text in _NO or text == "-0" else text
+        text = f"{float(text) + 0.0:.15g}"  # adding 0 drops the sign of -0
+    return text
 
 
 class _Coded:
@@ -65,7 +102,10 @@ class _Coded:
             self.codes, distinct = column.to_numpy().view(np.int8), [False, True]
         else:
             self.codes, distinct = pd.factorize(column)
-        self.key_of_code = np.array([_key(label) for label in distinct], dtype=object)
+        self.spellings = {_spelling(label) for label in distinct}
+        # F is "false" beside T, but beside N it may be "fraud".
+        self._initials = any(self.spellings - {"0", "1"} <= family for family in _INITIALS)
+        self.key_of_code = np.array([self.key(label) for label in distinct], dtype=object)
         spelling = dict(zip(self.key_of_code, distinct, strict=True))
         self.keys = list(spelling)
         if len(self.keys) > 2:
@@ -80,9 +120,15 @@ class _Coded:
             )
             reject(column, third, "{value} is a third label " + beside)
 
-    def read(self, positive: list[Any], notes: list[str]) -> Booleans:
+    def key(self, label: Any) -> str:
+        """One name for labels that mean the same: 1, 1.0, "TRUE" and " Yes" are all "1"."""
+        text = _spelling(label)
+        if self._initials:
+            text = next((word for word in _WORDS if word[0] == text), text)
+        return _WORDS.get(text, text)
+
+    def read(self, named: set[str], any_given: bool, notes: list[str]) -> Booleans:
         name = self.column.name
-        named = {_key(label) for label in positive} & set(self.keys)
         if len(named) == 2:
             raise InputError(
                 f"Both labels of column {name!r} ({self.shown}) are named as positive. "
@@ -90,7 +136,7 @@ class _Coded:
             )
         if not named and set(self.keys) <= {"0", "1"}:
             named = {"1"}
-        elif not named and positive and len(self.keys) == 1:
+        elif not named and any_given and len(self.keys) == 1:
             notes.append(f"Column {name!r} holds only {self.shown}, which was read as 0 (no).")
         elif not named:
             raise InputError(

@@ -12,7 +12,7 @@ import pandas as pd
 from idtprob.core import columns as checked
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
-from idtprob.core.labels import NO_LABEL, read_labels
+from idtprob.core.labels import NO_LABEL, read_labels, respelled
 
 _MISSING = (
     "the value is missing. Fill it in, or leave such rows out with --drop-missing "
@@ -96,7 +96,7 @@ class DecisionLog:
         self.weight = checked.counts(parts["weight"]) if "weight" in parts else None
         self.case = checked.identifiers(parts["case"]) if "case" in parts else None
         self.decider = checked.identifiers(parts["decider"]) if "decider" in parts else None
-        self.features = _checked_features(parts["features"]) if "features" in parts else None
+        self.features = _checked_features(parts.get("features"), self._notes)
         self._columns: pd.DataFrame | None = parts.get("columns")
         if self.weight is not None and not self.weight.all():
             vars(self).update(vars(self.take(np.flatnonzero(self.weight))))
@@ -121,21 +121,27 @@ class DecisionLog:
         drop_missing: bool = False,
     ) -> DecisionLog:
         """A log from the named columns of a table. Models can read the other columns too."""
+        frame = checked.as_pandas(frame)
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"from_frame needs a DataFrame, not {type(frame).__name__}.")
         roles = {"decision": decision, "risk": risk, "outcome": outcome, "weight": weight}
         roles |= {"case": case, "decider": decider}
         named = {role: name for role, name in roles.items() if name is not None}
-        seen = list(dict.fromkeys([features] if isinstance(features, str) else features or []))
+        features = [features] if isinstance(features, str) else features
+        seen = [] if features is None else list(dict.fromkeys(features))
         for name in [*named.values(), *seen]:
-            if name not in frame.columns:
-                raise checked.unknown_column(name, frame.columns)
+            checked.require_column(frame, name)
         for role in ("decision", "outcome"):
             if roles[role] in seen:
                 raise InputError(
                     f"Column {roles[role]!r} is the {role}, so it cannot be a feature. "
                     "Features are what the decider saw beforehand."
                 )
-        if decision in (risk, outcome):
-            raise InputError(f"Column {decision!r} is named for the decision and for another role.")
+        for role in ("decision", "weight"):
+            if role in named and list(named.values()).count(named[role]) > 1:
+                raise InputError(
+                    f"Column {named[role]!r} is named for the {role} and for another role."
+                )
         return cls(
             **{role: frame[name] for role, name in named.items()},
             features=frame[seen] if seen else None,
@@ -206,10 +212,11 @@ class DecisionLog:
             shared += list(self.features.columns)
         for name in shared:
             column = table[name]
-            first = column.groupby(self.case.codes).transform("first")
+            codes = pd.Series(pd.factorize(column)[0]).where(column.notna().to_numpy())
+            first = codes.groupby(self.case.codes).transform("first")
             checked.reject(
                 column,
-                (column.notna() & (column != first)).to_numpy(),
+                (codes.notna() & (codes != first)).to_numpy(),
                 f"{{value}} differs from an earlier row with the same {self._names['case']!r}. "
                 "The rows of one case must agree on it; correct the value or the case.",
             )
@@ -267,10 +274,14 @@ def _dropped_note(parts: dict[str, Any], incomplete: Booleans) -> str:
     )
 
 
-def _checked_features(features: pd.DataFrame) -> pd.DataFrame:
+def _checked_features(features: pd.DataFrame | None, notes: list[str]) -> pd.DataFrame | None:
+    if features is None:
+        return None
     if not features.shape[1]:
         raise InputError("features has no columns. Give at least one.")
     features = features.infer_objects().copy()
     for name in features.select_dtypes("floating").columns:
         checked.numbers(features[name])
+    for name in features.columns:
+        features[name] = respelled(features[name], notes)
     return features
