@@ -5,16 +5,24 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.log import DecisionLog
 
 
 class Curve(NamedTuple):
-    """A logistic curve's decision rate at each row, and each row's pull on where it crosses ½."""
+    """A logistic curve through the decisions, seen from each row.
+
+    Attributes:
+        chance: The decision rate.
+        pull: How far one surprising decision moves the curve's crossing of ½, up to a constant.
+        leverage: The share of its own fitted rate that one decision accounts for.
+    """
 
     chance: Floats
-    influence: Floats
+    pull: Floats
+    leverage: Floats
 
 
 def threshold_curve(risk: Floats, decision: Booleans, weight: Floats | None) -> Curve:
@@ -23,28 +31,48 @@ def threshold_curve(risk: Floats, decision: Booleans, weight: Floats | None) -> 
 
     weight = np.ones(len(risk)) if weight is None else weight
     if decision.all() or not decision.any() or not np.ptp(risk):
-        rate = np.average(decision, weights=weight)
-        return Curve(np.full(len(risk), np.clip(rate, 0.01, 0.99)), decision - rate)
-    standard = (risk - risk.mean()) / risk.std()
-    curve = LogisticRegression(C=100 / weight.mean()).fit(standard[:, None], decision, weight)
+        rate, alike = np.average(decision, weights=weight), np.ones(len(risk))
+        return Curve(alike * np.clip(rate, 0.01, 0.99), alike, alike / weight.sum())
+    centred = risk - np.average(risk, weights=weight)
+    standard = centred / np.sqrt(np.average(centred**2, weights=weight))
+    curve = LogisticRegression(C=100).fit(standard[:, None], decision, weight)
     chance = curve.predict_proba(standard[:, None])[:, 1]
     design = np.column_stack([np.ones(len(risk)), standard])
-    information = design.T * (weight * chance * (1 - chance)) @ design
+    variance = chance * (1 - chance)
+    response = design @ np.linalg.pinv(design.T * (weight * variance) @ design)
     # Proportional to the gradient of the crossing point, -intercept / slope.
     gradient = np.array([curve.coef_[0, 0], -curve.intercept_[0]])
-    return Curve(chance, (decision - chance) * (design @ np.linalg.pinv(information) @ gradient))
+    return Curve(chance, response @ gradient, variance * (response * design).sum(axis=1))
 
 
 def design_effect(log: DecisionLog, risk: Floats) -> float:
-    """How many times the variance of the threshold grows when rows are taken case by case."""
+    """How many times the variance of the threshold grows when rows are taken case by case.
+
+    It lies between 1, for independent decisions, and the value for decisions that merely repeat
+    each other. Few cases cannot show their independence, and get a value nearer the second.
+    """
     if log.case is None:
         return 1.0
     weight = np.ones(len(log)) if log.weight is None else log.weight
-    influence = threshold_curve(risk, log.decision, log.weight).influence
+    case = log.case.codes
+    size = np.bincount(case, weight)
+    if size.min() == size.max() == 1:
+        return 1.0
+    chance, pull, leverage = threshold_curve(risk, log.decision, log.weight)
+    influence = (log.decision - chance) * pull
+    share = np.bincount(case, weight * chance * (1 - chance) * pull**2)
     by_row = weight @ influence**2
-    if not by_row:
-        return float(weight.sum() / len(log.case.categories))
-    return max(1.0, float((np.bincount(log.case.codes, weight * influence) ** 2).sum() / by_row))
+    if not by_row or not share.any():
+        return float(np.average(size, weights=size))
+    # The curve bends towards each case, which hides its surprise: leave one case out instead.
+    unbent = (1 - np.bincount(case, weight * leverage)).clip(1e-9)
+    by_case = ((np.bincount(case, weight * influence) / unbent) ** 2).sum()
+    most, freedom = np.average(size, weights=share), share.sum() ** 2 / (share @ share) - 2
+    if freedom < 1:
+        return float(most)
+    # The variance is itself estimated from the cases, so widen as Student's t would.
+    widening = special.stdtrit(freedom, 0.975) / special.ndtri(0.975)
+    return float(max(1.0, min(most, widening**2 * by_case / by_row)))
 
 
 def deflated_weights(log: DecisionLog, effect: float) -> Floats | None:

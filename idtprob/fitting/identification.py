@@ -10,6 +10,7 @@ import numpy as np
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.estimate import Status
+from idtprob.solvers.minimax.distribution_free import distribution_free_interval
 
 # In standard errors.
 _CLEAR = 2.0
@@ -19,6 +20,17 @@ _REFUTING = 3.0
 # standard deviations of 0: the edge of the prior bounds it, not the data.
 _PILED_UP = 0.1
 
+# A switch somewhere between risks this close to 0 and to 1 leaves c practically anywhere.
+_NEARLY_CERTAIN = 0.01
+
+# A crossing with so few decisions at or beyond it, and so many more errors on the near side, is
+# placed by the tail of the model's noise.
+_FEW_BEYOND = 20
+_ERRORS_PER_DECISION_BEYOND = 5
+
+_NEARLY_NO_UNCERTAINTY = (
+    "Decisions switch between risks near 0 and risks near 1, which almost any cost explains."
+)
 _NO_UNCERTAINTY = (
     "Every risk is 0 or 1, and decisions made without uncertainty reveal no trade-off "
     "(Laidlaw and Russell 2021, Corollary 4.12)."
@@ -76,15 +88,43 @@ class Evidence:
 
     @cached_property
     def lowest(self) -> float:
-        return float(self.risk.min())
+        """The lowest risk of an uncertain case. A decision on a certain one shows no trade-off."""
+        return float(self.risk.min(where=self._uncertain, initial=1.0))
 
     @cached_property
     def highest(self) -> float:
-        return float(self.risk.max())
+        return float(self.risk.max(where=self._uncertain, initial=0.0))
+
+    @cached_property
+    def _uncertain(self) -> Booleans:
+        return (self.risk > 0) & (self.risk < 1)
 
     @property
     def has_uncertainty(self) -> bool:
-        return bool(((self.risk > 0) & (self.risk < 1)).any())
+        return bool(self._uncertain.any())
+
+    def gap_around(self, c: float) -> tuple[float, float]:
+        """The nearest risks below c and at or above it; 0 or 1 where there is none."""
+        below = self.risk < c
+        return (
+            float(self.risk.max(where=below, initial=0.0)),
+            float(self.risk.min(where=~below, initial=1.0)),
+        )
+
+    def between_certainties(self, low: float, high: float) -> bool:
+        """Whether this stretch runs from cases with a risk near 0 to cases with a risk near 1."""
+        return (
+            max(low, self.risk.min()) <= _NEARLY_CERTAIN
+            and min(high, self.risk.max()) >= 1 - _NEARLY_CERTAIN
+        )
+
+    def extrapolated(self, beyond: Booleans, errors: Booleans) -> bool:
+        """Whether a few stray cases are all that keeps a crossing within the observed risks."""
+        few, many = (
+            np.count_nonzero(rows) if self.weight is None else self.weight[rows].sum()
+            for rows in (beyond & self._uncertain, errors & ~beyond)
+        )
+        return bool(few <= _FEW_BEYOND and many >= _ERRORS_PER_DECISION_BEYOND * (few + 1))
 
     @property
     def lean(self) -> float:
@@ -99,20 +139,31 @@ class Evidence:
         if self.decision.all() or not self.decision.any():
             made = "yes" if self.decision[0] else "no"
             return f"Every decision is {made}, so the log never shows where the decider switches."
-        if self.lowest == self.highest:
+        if not np.ptp(self.risk):
             return f"Every risk is {self.lowest:.4g}, so the log shows no switch of decision."
         return None
 
     def at_most(self, high: float, reason: str) -> Finding:
         """An upper bound, no tighter than the lowest risk: below it nothing was observed."""
-        return bounded(0, min(1.0, max(high, self.lowest + self.slack[0])), reason)
+        return self._bound(0, min(1.0, max(high, self.lowest + self.slack[0])), reason)
 
     def at_least(self, low: float, reason: str) -> Finding:
-        return bounded(max(0.0, min(low, self.highest - self.slack[1])), 1, reason)
+        return self._bound(max(0.0, min(low, self.highest - self.slack[1])), 1, reason)
+
+    def _bound(self, low: float, high: float, reason: str) -> Finding:
+        """A model that misses a switch plainly in the log must not bound c away from it."""
+        free = distribution_free_interval(self.risk, self.decision, self.weight)
+        if not free.refuted and (free.high < low or high < free.low):
+            reason = "The model puts c beyond the observed risks, yet decisions switch within them."
+            return bounded(0, 1, f"{reason} Use the minimax interval, or another model or prior.")
+        return bounded(low, high, reason)
 
 
 def interval_finding(c: float, low: float, high: float, evidence: Evidence) -> Finding:
     """A minimax interval's own value of c means something only if both ends are bounds."""
+    if (low, high) != (0, 1) and evidence.between_certainties(low, high):
+        reason = "Almost any cost from 0 to 1 explains these decisions."
+        return bounded(0, 1, evidence.why_flat() or reason)
     if low > 0 and high < 1:
         return Finding(float(c), float(low), float(high), "ok")
     sides = " or ".join(["below"] * (low <= 0) + ["above"] * (high >= 1))
@@ -131,6 +182,8 @@ def posterior_finding(
     flat = evidence.why_flat()
     if not evidence.has_uncertainty:
         return bounded(0, 1, _NO_UNCERTAINTY)
+    if evidence.between_certainties(*evidence.gap_around(c)):
+        return bounded(0, 1, flat or _NEARLY_NO_UNCERTAINTY)
     if never_errs:
         below = (~evidence.decision & (evidence.risk > 0)).any()
         above = (evidence.decision & (evidence.risk < 1)).any()
@@ -150,20 +203,33 @@ def posterior_finding(
         return (
             evidence.at_most(high, reason) if evidence.lean > 0 else evidence.at_least(low, reason)
         )
+    return _within_observed(draws, level, evidence)
 
-    if not evidence.lowest < c < evidence.highest:
+
+def _within_observed(draws: Floats, level: float, evidence: Evidence) -> Finding:
+    """What remains of a posterior without the part that lies where no decisions were seen."""
+    low, c, high = equal_tailed(draws, level)
+    too_low = c <= evidence.lowest + evidence.slack[0]
+    if too_low or c >= evidence.highest - evidence.slack[1]:
         reason = (
             "The fitted decision rate never crosses ½ within the observed risks "
-            f"({evidence.lowest:.3g} "
-            f"to {evidence.highest:.3g}), and a value beyond them would be an extrapolation."
+            f"({evidence.lowest:.3g} to {evidence.highest:.3g}), and a value beyond them would be "
+            "an extrapolation."
         )
-        return (
-            evidence.at_most(high, reason)
-            if c <= evidence.lowest
-            else evidence.at_least(low, reason)
-        )
+        if evidence.lowest < c < evidence.highest:
+            reason = "The estimated risks are too uncertain to show cases on both sides of c."
+        return evidence.at_most(high, reason) if too_low else evidence.at_least(low, reason)
 
     first, _, last = equal_tailed(draws, 0.95)
+    reason = (
+        "Hardly any case lies where the fitted decision rate crosses ½, or beyond. A value there "
+        "would be an extrapolation."
+    )
+    if evidence.extrapolated(evidence.risk >= first, evidence.decision):
+        return bounded(evidence.gap_around(min(low, first))[0], 1, reason)
+    if evidence.extrapolated(evidence.risk <= last, ~evidence.decision):
+        return bounded(0, evidence.gap_around(max(high, last))[1], reason)
+
     at_zero, at_one = first < _PILED_UP * c, 1 - last < _PILED_UP * (1 - c)
     low = 0.0 if at_zero or low < evidence.lowest else low
     high = 1.0 if at_one or high > evidence.highest else high

@@ -50,13 +50,20 @@ def propagate(
     count = _SLOW_POSTERIOR_DRAWS if solver.slow else count
     share = max(200, -(-problem.draws // count))
 
+    # A constant risk gives a noisy model only a bound, which the draws' range alone will move.
+    level_only = (
+        isinstance(solution, Posterior)
+        and not np.ptp(problem.risk)
+        and not problem.structure.never_errs
+    )
+
     def solutions() -> Iterator[Any]:
         seeds = np.random.SeedSequence(problem.seed).generate_state(count).tolist()
         draws = track(risks.draws(count), "Refitting under plausible risks", count)
         for risk, seed in zip(draws, seeds, strict=True):
             drawn = problem.but(risk=risk, seed=seed, draws=share)
             doubt.note(drawn)
-            yield registry.solve(drawn, solver.method, order).solution
+            yield solution if level_only else registry.solve(drawn, solver.method, order).solution
 
     if isinstance(solution, Posterior):
         pooled: Any = _cut_posterior(solution, solutions(), share, problem.seed)
