@@ -1,4 +1,4 @@
-"""Time and memory of the distribution-free interval on 10 million simulated rows.
+"""Time and memory of a minimax ``idtprob.fit`` on 10 million simulated rows.
 
 Run ``python benchmarks/minimax_speed.py``. Exits non-zero if a target is missed. Each case runs in
 a process of its own, so that its peak memory is its own.
@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idtprob.core.arrays import Booleans, Floats
-from idtprob.solvers.minimax.distribution_free import distribution_free_interval
+import idtprob
+from idtprob.models import Boltzmann
 
 MOST_ARGSORTS = 4.0
 MOST_GIGABYTES = 1.5
@@ -42,13 +42,13 @@ CASES = [
 ]
 
 
-def simulate(case: Case, rows: int) -> tuple[Floats, Booleans, Floats | None]:
+def simulate(case: Case, rows: int) -> idtprob.DecisionLog:
     rng = np.random.default_rng(0)
     risk = rng.beta(2, 3, rows)
     if case.decimals is not None:
         risk = risk.round(case.decimals)
     decision = rng.logistic(size=rows) < case.steepness * (risk - 0.2)
-    return risk, decision, np.ones(rows) if case.weighted else None
+    return idtprob.DecisionLog(decision, risk, weight=np.ones(rows) if case.weighted else None)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -58,10 +58,10 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def measure(case: Case, rows: int) -> tuple[float, float, float]:
-    """The best times of one argsort and of the interval, and the process's peak gigabytes."""
-    risk, decision, weight = simulate(case, rows)
+    """The best times of one argsort and of the fit, and the process's peak gigabytes."""
+    log = simulate(case, rows)
     times = [
-        (seconds(risk.argsort), seconds(lambda: distribution_free_interval(risk, decision, weight)))
+        (seconds(log.risk.argsort), seconds(lambda: idtprob.fit(Boltzmann(), log, "minimax")))
         for _ in range(REPEATS)
     ]
     argsort, interval = np.min(times, axis=0)
@@ -75,7 +75,7 @@ def main() -> int:
     rows = parser.parse_args().rows
 
     print(f"{rows:,} simulated rows, best of {REPEATS}\n")
-    print("| Log | argsort (s) | Interval (s) | Ratio | Peak memory (GB) |\n|---|---|---|---|---|")
+    print("| Log | argsort (s) | Fit (s) | Ratio | Peak memory (GB) |\n|---|---|---|---|---|")
     missed = []
     with ProcessPoolExecutor(max_workers=1, max_tasks_per_child=1) as pool:
         for case in CASES:
