@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.stats import qmc
 from torch import Tensor
 
 from idtprob.core.arrays import Floats
@@ -114,7 +115,9 @@ class Density:
             repeats = -(-count // distinct)
         if not self.size and len(structure.shared_assignments) > 1:
             repeats = min(repeats, 8)
-        thinned = torch.as_tensor(np.ascontiguousarray(points[::repeats]))
+        thinned = torch.as_tensor(
+            points[np.minimum(np.arange(repeats // 2, count + repeats // 2, repeats), count - 1)]
+        )
         with torch.no_grad():
             chosen = self._choose_assignments(thinned, rng)
             values: dict[str, Tensor] = {}
@@ -164,7 +167,7 @@ class Density:
                 torch.stack([self._joint(point, each)[0] for each in options]).softmax(0).cumsum(0)
             )
 
-        share = torch.as_tensor(_stratified(len(points), 1, rng))
+        share = torch.as_tensor((rng.permutation(len(points))[:, None] + 0.5) / len(points))
         cumulative = batched(reached, self._work, points if self.size else points[:1])
         return (cumulative < share).sum(1).clamp_max(len(options) - 1)
 
@@ -213,5 +216,8 @@ class Density:
 
 
 def _stratified(count: int, columns: int, rng: np.random.Generator) -> Floats:
-    """Evenly spaced numbers in (0, 1), in an independent random order in each column."""
-    return rng.permuted(np.tile((np.arange(count)[:, None] + 0.5) / count, columns), axis=0)
+    """Evenly spaced numbers in (0, 1) in each column, ordered so that every stretch is even too."""
+    if not columns:
+        return np.zeros((count, 0))
+    order = qmc.Sobol(columns, seed=rng).random_base2((count - 1).bit_length())[:count]
+    return (order.argsort(axis=0).argsort(axis=0) + 0.5) / count

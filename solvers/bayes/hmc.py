@@ -23,6 +23,7 @@ _WINDOWS = (30, 40, 60)  # of warm-up; the scales are re-estimated after each
 _SETTLING = 40
 _MOST_LEAPFROGS = 32
 _MOST_ROUNDS = 5
+_MOST_GRADIENTS = 20_000  # no further round starts after this many
 _HOPELESS_R_HAT = 1.2
 _DIVERGENCE = 1000.0
 
@@ -48,7 +49,8 @@ def hmc(density: Density, modes: list[Mode], draws: int, rng: np.random.Generato
             thinned = torch.as_tensor(run[:, :: len(kept) // length].reshape(-1, density.size))
             points = carried_over(thinned, chains.density, density).cpu().numpy()
             return Sample(points, diagnostics, _CHAINS)
-        if diagnostics["r_hat"] > _HOPELESS_R_HAT and len(kept) > length:
+        hopeless = diagnostics["r_hat"] > _HOPELESS_R_HAT and len(kept) > length
+        if hopeless or chains.gradients_used > _MOST_GRADIENTS:
             break
         if divergent > MOST_DIVERGENT and acceptance < 0.98:
             acceptance, kept = 1 - (1 - acceptance) / 3, []
@@ -60,7 +62,7 @@ def hmc(density: Density, modes: list[Mode], draws: int, rng: np.random.Generato
 class _Chains:
     def __init__(self, density: Density, modes: list[Mode], rng: np.random.Generator) -> None:
         self.density, self._rng, self._frame = density, rng, modes[0]
-        self.divergences = 0
+        self.divergences = self.gradients_used = 0
         self._step = 1 / density.size**0.25
         starts = [modes[chain % len(modes)] for chain in range(_CHAINS)]
         scattered = np.array(
@@ -118,6 +120,7 @@ class _Chains:
             points = points + step * momentum @ factor.T
             values, gradients = self._with_gradient(points)
             momentum = momentum + step / 2 * gradients @ factor
+        self.gradients_used += leapfrogs
         error = (_energy(values, momentum) - start_energy).nan_to_num(torch.inf, torch.inf)
         self.divergences += int((error > _DIVERGENCE).sum())
         chance = (-error).clamp_max(0).exp()

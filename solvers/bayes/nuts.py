@@ -14,11 +14,14 @@ from idtprob.solvers.bayes.modes import Mode
 from idtprob.solvers.bayes.samples import Sample, judge_chains
 
 _CHAINS = 4
-_WARM_UP = 200
+_WARM_UP = 100
 
 
 def nuts(density: Density, modes: list[Mode], draws: int, rng: np.random.Generator) -> Sample:
-    """Four chains, run in turn because Pyro's own multi-chain mode forks and pickles the model."""
+    """Four chains, run in turn because Pyro's own multi-chain mode forks and pickles the model.
+
+    The curvature at the mode serves as the mass matrix.
+    """
     frame = modes[0]
     centre, factor = torch.as_tensor(frame.centre), torch.as_tensor(frame.factor)
 
@@ -30,7 +33,12 @@ def nuts(density: Density, modes: list[Mode], draws: int, rng: np.random.Generat
     for chain in track(range(_CHAINS), "Running NUTS chains", _CHAINS):
         start = modes[chain % len(modes)].from_standard(rng.standard_normal(density.size))
         sampler = MCMC(
-            NUTS(potential_fn=potential, target_accept_prob=0.85, max_tree_depth=8),
+            NUTS(
+                potential_fn=potential,
+                target_accept_prob=0.85,
+                max_tree_depth=8,
+                adapt_mass_matrix=False,
+            ),
             num_samples=length,
             warmup_steps=_WARM_UP,
             initial_params={"standard": torch.as_tensor(frame.to_standard(start))},

@@ -23,6 +23,7 @@ Sampler = Callable[[Density, list[Mode], int, np.random.Generator], Sample]
 # If merging changes the log density by this standard deviation over the posterior, no mean moves
 # by more than as many posterior standard deviations.
 MERGE_TOLERANCE = 0.02
+_OVERSAMPLING = 8
 
 
 def exact_posterior(problem: FitProblem) -> Posterior | Refutation:
@@ -127,7 +128,18 @@ def _spread(values: Floats) -> float:
 
 def _posterior(density: Density, sample: Sample, rng: np.random.Generator) -> Posterior:
     structure = density.structure
-    draws = density.draws(sample.points, rng)
+    if (
+        structure.stepped is not None
+        and not structure.per_decider
+        and density.size
+        and not sample.chains
+    ):
+        # Steps leave stretches of low density, in which one draw more or less moves a quantile far.
+        draws = density.draws(np.repeat(sample.points, _OVERSAMPLING, axis=0), rng)
+        even = np.argsort(draws["c"])[_OVERSAMPLING // 2 :: _OVERSAMPLING]
+        draws = {name: each[even] for name, each in draws.items()}
+    else:
+        draws = density.draws(sample.points, rng)
     count = len(draws["c"])
     usable = np.all(
         [np.isfinite(each).reshape(count, -1).all(axis=1) for each in draws.values()], axis=0

@@ -6,10 +6,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.distributions import Uniform
 
 from idtprob.core.errors import SolverFailure
 
-# Below this a difference of two values of a distribution function is mostly rounding error.
+# Below this share of them, a difference of two cumulative probabilities is mostly rounding error.
 _SMALLEST_MASS = 1e-9
 
 
@@ -50,14 +51,13 @@ class Gaps:
 
         impossible = _split_sum(above.isneginf().long(), below.isneginf().long())
         finite = (torch.where(each.isneginf(), 0.0, each) for each in (above, below))
-        self._prior = _with_cdf(prior)
-        edges = self._prior.cdf(torch.cat([self.low[:1], self.high]).clamp(1e-300, 1 - 1e-16))
-        self._start, self._mass = edges[:-1], edges[1:] - edges[:-1]
+        self._prior = _cumulative(prior)
+        mass, reliable = self._prior.mass(self.low, self.high)
         width = self.high - self.low
         middle = ((self.low + self.high) / 2).clamp(1e-300, 1 - 1e-16)
         log_prior = torch.where(
-            self._mass > _SMALLEST_MASS,
-            self._mass.clamp_min(_SMALLEST_MASS).log(),
+            reliable,
+            mass.clamp_min(1e-300).log(),
             prior.log_prob(middle) + width.clamp_min(1e-300).log(),
         )
         possible = (width > 0) & (impossible == 0)
@@ -73,13 +73,14 @@ class Gaps:
         reached = chance.cumsum(0)
         gap = torch.searchsorted(reached.T.contiguous(), share.T.contiguous()).T
         gap = gap.clamp_max(len(reached) - 1)
-        chance, reached, start, mass, low, high = (
-            each.gather(0, gap)
-            for each in (chance, reached, self._start, self._mass, self.low, self.high)
+        chance, reached, low, high = (
+            each.gather(0, gap) for each in (chance, reached, self.low, self.high)
         )
         within = (1 - (reached - share) / chance).clamp(0, 1)
-        by_prior = self._prior.icdf((start + within * mass).clamp(0, 1))
-        inside = torch.where(mass > _SMALLEST_MASS, by_prior, low + within * (high - low))
+        reliable = self._prior.mass(low, high)[1]
+        inside = torch.where(
+            reliable, self._prior.part_way(low, high, within), low + within * (high - low)
+        )
         return torch.minimum(torch.maximum(inside, low), high)
 
 
@@ -93,33 +94,67 @@ def _split_sum(above: Tensor, below: Tensor) -> Tensor:
     return above.sum(0) + change.cumsum(0) - change
 
 
-def _with_cdf(prior: Any) -> Any:
+def _cumulative(prior: Any) -> _Analytic | _Tabulated:
+    if not prior.batch_shape and not isinstance(prior, Uniform):
+        return _Tabulated(prior)
     try:
         prior.icdf(prior.cdf(torch.tensor(0.5)))
     except NotImplementedError:
-        return _Tabulated(prior)
-    return prior
+        raise SolverFailure(
+            "the prior of each decider's cost has no distribution function"
+        ) from None
+    return _Analytic(prior)
+
+
+class _Analytic:
+    """A prior's mass in gaps, from its own distribution function."""
+
+    def __init__(self, prior: Any) -> None:
+        self._prior = prior
+
+    def mass(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
+        """The mass between the limits, and whether it is more than rounding error."""
+        mass = self._cdf(high) - self._cdf(low)
+        return mass, mass > _SMALLEST_MASS
+
+    def part_way(self, low: Tensor, high: Tensor, share: Tensor) -> Tensor:
+        return self._prior.icdf((self._cdf(low) + share * self.mass(low, high)[0]).clamp(0, 1))
+
+    def _cdf(self, cost: Tensor) -> Tensor:
+        return self._prior.cdf(cost.clamp(1e-300, 1 - 1e-16))
 
 
 class _Tabulated:
-    """The distribution function of a prior on (0, 1) for which torch has none, such as Beta."""
+    """The same from a table, summed from both ends so that either far tail stays accurate."""
 
     def __init__(self, prior: Any) -> None:
-        if prior.batch_shape:
-            raise SolverFailure("the prior of each decider's cost has no distribution function")
         self._points = torch.linspace(-25, 25, 20_001).sigmoid()
         middle = (self._points[1:] + self._points[:-1]) / 2
-        mass = (prior.log_prob(middle).exp() * self._points.diff()).cumsum(0)
-        self._reached = torch.cat([torch.zeros(1), mass / mass[-1]])
+        mass = prior.log_prob(middle).exp() * self._points.diff()
+        self._from_below = torch.cat([torch.zeros(1), mass.cumsum(0)])
+        self._from_above = torch.cat([-mass.flip(0).cumsum(0).flip(0), torch.zeros(1)])
 
-    def cdf(self, cost: Tensor) -> Tensor:
-        return _interpolate(cost, self._points, self._reached)
+    def mass(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
+        _, start, end = self._span(low, high)
+        return end - start, end - start > _SMALLEST_MASS * start.abs()
 
-    def icdf(self, share: Tensor) -> Tensor:
-        return _interpolate(share, self._reached, self._points)
+    def part_way(self, low: Tensor, high: Tensor, share: Tensor) -> Tensor:
+        upper, start, end = self._span(low, high)
+        target = start + share * (end - start)
+        tables = (self._from_above, self._from_below)
+        return torch.where(upper, *(_interpolate(target, each, self._points) for each in tables))
+
+    def _span(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        below, above = (
+            _interpolate(torch.stack([low, high]), self._points, table)
+            for table in (self._from_below, self._from_above)
+        )
+        upper = below[0] > 0.5
+        start, end = torch.where(upper, above, below)
+        return upper, start, end
 
 
 def _interpolate(at: Tensor, x: Tensor, y: Tensor) -> Tensor:
     right = torch.searchsorted(x, at.contiguous()).clamp(1, len(x) - 1)
     fraction = (at - x[right - 1]) / (x[right] - x[right - 1]).clamp_min(1e-300)
-    return torch.lerp(y[right - 1], y[right], fraction.clamp(0, 1))
+    return y[right - 1] + (y[right] - y[right - 1]) * fraction.clamp(0, 1)
