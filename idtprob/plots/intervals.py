@@ -1,0 +1,118 @@
+"""The forest plot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+
+from idtprob.checking.compare import Comparison
+from idtprob.core.errors import InputError
+from idtprob.core.estimate import Estimate
+from idtprob.plots import marks, style
+
+Estimates = Estimate | Comparison | Iterable[Estimate] | Mapping[str, Estimate]
+
+MOST_NAMED = 60
+_ROW_HEIGHT = 0.27
+
+
+class _Row(NamedTuple):
+    name: str
+    estimate: Estimate
+    faded: bool = False
+
+
+def forest(estimates: Estimates, *, ax: Axes | None = None) -> Axes:
+    """A row for each estimate of c, with its interval.
+
+    A dot marks an estimate. A side that the data leave open is an arrow, and a row that is not
+    identified, is refuted or did not converge says so. Above 60 rows, the rows lose their names and
+    are sorted by c.
+
+    Args:
+        estimates: One estimate or a list, with a row for each of their deciders too, named by
+            whichever of group, decider, model and method differ; a dict, to name the rows yourself;
+            or a ``Comparison``, whose hypotheses that predict worse are grey.
+        ax: The axes to draw on. By default, those of a new figure.
+    """
+    rows = _rows(estimates)
+    ax = style.axes(ax, _height(len(rows)))
+    shown = [row.estimate for row in rows]
+    crowded = len(rows) > MOST_NAMED
+    if crowded:
+        rows.sort(key=lambda row: _position(row.estimate))
+    ax.set(xlim=_limits(shown), ylim=(len(rows) - 0.4, -0.6))
+    methods = list(dict.fromkeys(["bayes", "minimax", *(each.method for each in shown)]))
+    for y, (_, estimate, faded) in enumerate(rows):
+        colour = style.COLOURS[methods.index(estimate.method) % len(style.COLOURS)]
+        marks.mark(ax, estimate, y, style.GREY if faded else colour, crowded=crowded)
+    if crowded:
+        ax.set_yticks([])
+        without = sum(not marks.bounds(each) for each in shown)
+        note = f"\n(the last {without:,} have no bound)" * bool(without)
+        ax.set_ylabel(f"{len(rows):,} estimates, sorted by c{note}")
+    else:
+        ax.set_yticks(range(len(rows)), [row.name for row in rows], **style.LITERAL)
+    ax.tick_params(axis="y", length=0)
+    ax.set_xlabel(f"{style.COST_AXIS}\n({marks.interval_title(shown)}s)")
+    return ax
+
+
+def height(estimates: Estimates) -> float:
+    """Of a figure that holds this forest, in inches."""
+    return _height(len(_rows(estimates)))
+
+
+def _height(count: int) -> float:
+    return 6.0 if count > MOST_NAMED else 1.1 + _ROW_HEIGHT * count
+
+
+def _rows(given: Any) -> list[_Row]:
+    if isinstance(given, Comparison):
+        worse = [each.elpd is not None and not each.plausible for each in given.hypotheses]
+        return [
+            _Row(style.label(each.name) + " (predicts worse)" * faded, each.estimate, faded)
+            for each, faded in zip(given.hypotheses, worse, strict=True)
+        ]
+    if isinstance(given, Mapping):
+        return [
+            _Row(style.label(name) + f", {style.label(each.decider)}" * (each is not whole), each)
+            for name, whole in zip(given, _checked(given.values()), strict=True)
+            for each in (whole.deciders if marks.only_holds_deciders(whole) else [whole])
+        ]
+    # One decider's estimates by different methods belong next to each other.
+    by_whose: dict[tuple[str | None, str | None], list[Estimate]] = {}
+    for whole in _checked(given if isinstance(given, Iterable) else [given]):
+        for each in (whole, *whole.deciders):
+            if not marks.only_holds_deciders(each):
+                by_whose.setdefault((each.group, each.decider), []).append(each)
+    flat = [each for own in by_whose.values() for each in own]
+    return list(map(_Row, marks.row_names(flat), flat))
+
+
+def _checked(given: Iterable[Any]) -> list[Estimate]:
+    listed = list(given)
+    if not listed or not all(isinstance(each, Estimate) for each in listed):
+        raise InputError(
+            "forest needs an Estimate, a list or dict of at least one Estimate, or a Comparison."
+        )
+    return listed
+
+
+def _position(estimate: Estimate) -> float:
+    return estimate.c if estimate.c is not None else next(iter(marks.bounds(estimate)), 2.0)
+
+
+def _limits(estimates: list[Estimate]) -> tuple[float, float]:
+    """Around every bound and estimate, with room for an arrow on an open side."""
+    ends = [end for each in estimates for end in marks.bounds(each)]
+    if not ends:
+        return 0, 1
+    ends += [each.c for each in estimates if each.c is not None]
+    low, high = min(ends), max(ends)
+    margin = 0.08 * (high - low) or 0.5 * min(high, 1 - high)
+    if any(len(marks.bounds(each)) == 1 for each in estimates):
+        margin = max(4 * margin, 0.5 * min(high, 1 - low))
+    return max(0.0, low - margin), min(1.0, high + margin)

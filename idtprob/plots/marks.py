@@ -1,0 +1,112 @@
+"""Draws one estimate on a cost axis, so that each status looks like what it is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from idtprob.core.estimate import Estimate
+from idtprob.plots.style import GREY, label
+
+_METHODS = {"bayes": "Bayesian", "minimax": "minimax"}
+
+
+def method_name(estimate: Estimate) -> str:
+    return _METHODS.get(estimate.method, estimate.method)
+
+
+def only_holds_deciders(estimate: Estimate) -> bool:
+    """Unpooled deciders have an answer each, and none together."""
+    return bool(estimate.deciders) and estimate.posterior is None
+
+
+def bounds(estimate: Estimate) -> list[float]:
+    """The ends of the interval that the data set: an end at 0 or 1 is open."""
+    return [end for end in (estimate.low, estimate.high) if end is not None and 0 < end < 1]
+
+
+def in_words(estimate: Estimate) -> str:
+    """What stands in for a point estimate where there is none."""
+    if not bounds(estimate):
+        return estimate.status
+    low, high = estimate.formatted()[1].split(" to ")
+    if estimate.low == 0:
+        return f"at most {high}"
+    return f"at least {low}" if estimate.high == 1 else f"{low} to {high}"
+
+
+def row_names(estimates: Sequence[Estimate]) -> list[str]:
+    """Each estimate by whichever of its group, decider, model and method tell it from the rest."""
+    whose = [
+        each.decider if each.decider is not None else "typical decider" * bool(each.deciders)
+        for each in estimates
+    ]
+    groups = [each.group or "" for each in estimates]
+    models, methods = [each.model for each in estimates], list(map(method_name, estimates))
+    columns = [each for each in (groups, whose, models, methods) if len(set(each)) > 1]
+    rows = zip(*(columns or (groups, whose, models, methods)), strict=True)
+    return [", ".join(map(label, filter(None, row))) or "all" for row in rows]
+
+
+def interval_title(estimates: Sequence[Estimate]) -> str:
+    """Such as "approximate 95% interval"."""
+    levels = " or ".join(f"{100 * level:g}%" for level in sorted({e.level for e in estimates}))
+    return f"{'approximate ' * any(each.approximate for each in estimates)}{levels} interval"
+
+
+def mark(ax: Axes, estimate: Estimate, y: float, colour: str, *, crowded: bool = False) -> None:
+    """A bar with a dot at c. An open side is an arrow to the edge, and no answer has no bar."""
+    ends, width = bounds(estimate), 0.8 if crowded else 2.0
+    if not ends:
+        if estimate.low is not None:
+            ax.axhline(y, color=GREY, linestyle=":", linewidth=1)
+        if not crowded:
+            ax.annotate(
+                estimate.status,
+                (0.5, y),
+                xycoords=("axes fraction", "data"),
+                ha="center",
+                va="center",
+                color=GREY,
+                style="italic",
+                fontsize="small",
+                bbox={"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1.5},
+            )
+        return
+    cap = 0 if crowded else 9
+    ax.plot(ends, [y] * len(ends), "|-", color=colour, linewidth=width, markersize=cap, mew=1.5)
+    if len(ends) == 1:
+        _open_side(ax, estimate, y, colour, crowded)
+    if estimate.c is not None:
+        ax.plot(estimate.c, y, "o", color=colour, markersize=2 if crowded else 5, gid="estimate")
+
+
+def _open_side(ax: Axes, estimate: Estimate, y: float, colour: str, crowded: bool) -> None:
+    (end,), edge = bounds(estimate), 0 if estimate.low == 0 else 1
+    arrow = {"arrowstyle": "->", "color": colour, "shrinkA": 0, "shrinkB": 0, "linestyle": "--"}
+    ax.annotate(
+        "",
+        (edge, y),
+        (end, y),
+        xycoords=("axes fraction", "data"),
+        textcoords="data",
+        arrowprops=arrow | {"linewidth": 0.6 if crowded else 1.4},
+    )
+    if estimate.c is None and not crowded:
+        # Beside the bound on its empty side, or over the arrow where that side is too short.
+        left, right = ax.get_xlim()
+        fits = abs((end - left) / (right - left) - edge) < 0.75
+        rightwards = (edge == 0) == fits
+        ax.annotate(
+            in_words(estimate),
+            (end, y),
+            (6 if rightwards else -6, 0),
+            textcoords="offset points",
+            ha="left" if rightwards else "right",
+            va="center",
+            color=GREY,
+            style="italic",
+            fontsize="small",
+            bbox={"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1},
+        )
