@@ -1,0 +1,217 @@
+"""Chooses the classes that decide each answer, fits them, and combines the fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from idtprob.core.errors import ModelError, NoSolverError
+from idtprob.core.estimate import Estimate
+from idtprob.fitting import checks
+from idtprob.fitting.risks import Risks
+from idtprob.fitting.solving import Settings, pose
+from idtprob.fitting.survey import Survey, fit_or_failure
+from idtprob.models.deciders.beliefs import TrueRisk
+from idtprob.models.deciders.costs import OneCost
+from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.models.deciders.rules import Boltzmann
+from idtprob.searching import combining
+from idtprob.searching.family import Family
+from idtprob.searching.parallel import mapped
+from idtprob.searching.scan import Look, Scan
+
+# The average leaves out classes that hold this share of one tail of its interval, in all.
+_IGNORED = 0.1
+_LIKELIEST = 3
+# Further classes are fitted at these quantiles of the threshold, and stand for their neighbours.
+_FEW_QUANTILES, _MANY_QUANTILES = 6, 24
+_NEAR_EACH_END = 3
+_UNKNOWN = "The decider keeps to one unknown class of those searched, and knows the risk in it;"
+
+
+def check_rule(model: DecisionMaker) -> None:
+    if type(model.belief) is not TrueRisk:
+        raise ModelError(
+            f"The search looks for the decider's belief, and the model {model.name} has one. Give "
+            "a choice rule alone, such as boltzmann."
+        )
+    if type(model.costs) is not OneCost:
+        raise ModelError(
+            f"The search takes one cost for all rows, and the model {model.name} has several. "
+            "Search first, then fit the class that it finds with these costs."
+        )
+
+
+def union(looks: Sequence[Look]) -> tuple[tuple[float, float], ...]:
+    """The consistent classes' intervals (low, high], merged where they meet."""
+    merged: list[tuple[float, float]] = []
+    for low, high in sorted((each.low, each.high) for each in looks if each.consistent):
+        if merged and low <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(high, merged[-1][1]))
+        else:
+            merged.append((low, high))
+    return tuple(merged)
+
+
+def answers(
+    scan: Scan, models: Sequence[DecisionMaker], methods: Sequence[str], settings: Settings
+) -> Survey:
+    """Each choice rule by each method that applies to it, with the class unknown."""
+    by_model, warnings = [], []
+    for model in models:
+        answer, found = _Answer(scan, model, settings), {}
+        refusals = []
+        for method in methods:
+            try:
+                found[method] = answer.by(method)
+                warnings += found[method].warnings
+            except NoSolverError as refusal:
+                refusals.append(f"For the model {model.name}: {refusal}")
+        if not found:
+            raise NoSolverError("\n".join(refusals))
+        warnings += [" ".join(refusal.split()) for refusal in refusals]
+        if len(found) == 2:
+            warnings += checks.disagreement(found["bayes"], found["minimax"])
+        by_model.append(list(found.values()))
+    return Survey(by_model, warnings)
+
+
+class _Answer:
+    def __init__(self, scan: Scan, model: DecisionMaker, settings: Settings) -> None:
+        self.scan, self.model, self.settings = scan, model, settings
+        self.consistent = [each for each in scan.looks if each.consistent]
+        risks = Risks(scan.family.log, scan.values(scan.looks[0]))
+        self.never_errs = pose(model, risks, "minimax", settings.seed).structure.never_errs
+        self.estimated = any(each.estimated for each in scan.looks)
+
+    def by(self, method: str) -> Estimate:
+        if self.never_errs and not self.consistent:
+            return self._finished(self._refuted(method))
+        return self._finished(self._averaged() if method == "bayes" else self._hull())
+
+    def _refuted(self, method: str) -> Estimate:
+        nearest = min(self.scan.looks, key=lambda each: each.rule.violations)
+        found = _fit(self.scan.family, method, self.settings, (nearest.index, self.model))
+        reason = f"No class is consistent. In the nearest, {self._name(nearest)}: {found.reason}"
+        others = (each for each in found.warnings if each != found.reason)
+        return replace(
+            found,
+            c=None,
+            low=None,
+            high=None,
+            status="assumption refuted",
+            reason=reason,
+            warnings=(reason, *others),
+        )
+
+    def _averaged(self) -> Estimate:
+        looks = self.scan.looks
+        shares = np.array([each.probability for each in looks])
+        if self.never_errs and not self.estimated:
+            # Exact under a uniform prior: the likelihood is 1 on a consistent interval, else 0.
+            looks = self.consistent
+            prior = self.scan.family.log_prior[[each.index for each in looks]]
+            shares = np.exp(prior - prior.max()) * [each.high - each.low for each in looks]
+        tail = (1 - self.settings.level) / 2
+        standing = _standing_for(looks, shares / shares.sum(), tail, self.estimated)
+        # A class that explains every decision is a rival however narrowly it does so.
+        rivals = [look for look, share in standing if share >= tail]
+        if self.consistent and (standing[0][0].consistent or self.never_errs):
+            rivals += _at_either_end(self.consistent, lambda each: (each.high, each.low), 1)
+        fits = self._fits([*(look for look, _ in standing), *rivals], "bayes", self.settings)
+        named = {self._name(look): share for look, share in standing}
+        return combining.average(fits, named, list(map(self._name, rivals)), self.settings.seed)
+
+    def _hull(self) -> Estimate:
+        scan, settings = self.scan, self.settings
+        if self.never_errs and not self.estimated:
+            looks, ends = self.consistent, lambda each: (each.low, each.high)
+        else:
+            looks = [each for each in scan.looks if not each.rejected] or scan.looks[:1]
+            ends, settings = _face_value_ends, replace(settings, level=scan.interval_level)
+        near = _NEAR_EACH_END if self.estimated else 1
+        chosen = [*looks[:near], *_at_either_end(looks, ends, near)]
+        chosen += _at_either_end(looks, lambda each: ends(each)[::-1], 1)
+        found = combining.hull(self._fits(chosen, "minimax", settings))
+        if self.never_errs and not self.estimated and found.c is not None:
+            assert found.low is not None
+            assert found.high is not None
+            found = replace(found, c=(found.low + found.high) / 2)
+        return replace(found, diagnostics={**found.diagnostics, "classes_in_hull": len(looks)})
+
+    def _fits(self, looks: Sequence[Look], method: str, settings: Settings) -> dict[str, Estimate]:
+        # Error in an estimated risk can make the true class look inconsistent. It must still count.
+        jobs = {
+            self._name(look): (
+                look.index,
+                Boltzmann() if self.never_errs and not look.consistent else self.model,
+            )
+            for look in looks
+        }
+        fit = partial(_fit, self.scan.family, method, settings)
+        workers = self.scan.jobs if self.estimated else 1
+        found = mapped(fit, list(jobs.values()), "Estimating c in each class", workers)
+        return dict(zip(jobs, found, strict=True))
+
+    def _finished(self, estimate: Estimate) -> Estimate:
+        scan, consistent = self.scan, union(self.consistent) if self.never_errs else None
+        rule = self.model.assumption or f"decides by the rule {type(self.model).__name__}"
+        if estimate.method == "minimax" and not self.never_errs:
+            rule = "on any case makes the best decision at least half the time"
+        estimated = " The risk in each class is estimated." * self.estimated
+        return replace(
+            estimate,
+            model=self.model.name,
+            level=self.settings.level,
+            assumption=f"{_UNKNOWN} {rule}.{estimated}",
+            approximate=estimate.approximate or self.estimated or scan.family.kind == "linear",
+            consistent=consistent,
+            witness=estimate.witness if consistent and len(self.consistent) == 1 else (),
+        )
+
+    def _name(self, look: Look) -> str:
+        return self.scan.family.names[look.index]
+
+
+def _fit(
+    family: Family, method: str, settings: Settings, job: tuple[int, DecisionMaker]
+) -> Estimate:
+    index, model = job
+    model = model.using(belief=family.classes[index])
+    return fit_or_failure(model, family.risks(index), method, settings)
+
+
+def _face_value_ends(look: Look) -> tuple[float, float]:
+    return (0.0, 1.0) if look.interval is None else (look.interval.low, look.interval.high)
+
+
+def _at_either_end(
+    looks: Sequence[Look], ends: Callable[[Look], tuple[float, float]], count: int
+) -> list[Look]:
+    """Those whose first end is lowest, and those whose second is highest."""
+    lowest = sorted(looks, key=lambda each: ends(each)[0])[:count]
+    return lowest + sorted(looks, key=lambda each: -ends(each)[1])[:count]
+
+
+def _standing_for(
+    looks: Sequence[Look], shares: np.ndarray, tail: float, costly: bool
+) -> list[tuple[Look, float]]:
+    """A few classes, likeliest first, each with the shares of those nearest in threshold."""
+    order = np.argsort(-shares, kind="stable")
+    order = order[: np.searchsorted(np.cumsum(shares[order]), 1 - _IGNORED * tail) + 1]
+    looks, shares = [looks[each] for each in order], shares[order] / shares[order].sum()
+    place = np.array([(each.evidence or each.rule).c for each in looks])
+    count = _FEW_QUANTILES if costly else _MANY_QUANTILES
+    chosen = np.arange(len(looks))
+    if len(looks) > _LIKELIEST + count:
+        rising = np.argsort(place, kind="stable")
+        quantiles = np.linspace(tail / 2, 1 - tail / 2, count)
+        spread = rising[np.searchsorted(np.cumsum(shares[rising]), quantiles)]
+        chosen = np.union1d(np.arange(_LIKELIEST), spread)
+    nearest = np.abs(place[:, None] - place[chosen]).argmin(axis=1)
+    nearest[chosen] = np.arange(len(chosen))
+    totals = np.bincount(nearest, shares)
+    return [(looks[each], float(total)) for each, total in zip(chosen, totals, strict=True)]
