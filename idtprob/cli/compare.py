@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from idtprob import reports
 from idtprob.cli import options
 from idtprob.cli.output import finish, say, say_table
 
@@ -33,6 +34,7 @@ def compare(
     level: options.Level = 0.95,
     seed: options.Seed = 0,
     device: options.Device = "cpu",
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Rank hypotheses about a decider, and see whether c depends on which is right.
@@ -55,6 +57,10 @@ def compare(
     if covariate:
         hypotheses += [replace(parts, covariate=None).added_to(each) for each in named]
     found = idtprob.compare(hypotheses, decisions, level=level, seed=seed, device=device)
+
+    if report is not None:
+        summary, command = options.describe(decisions), options.command_line()
+        reports.compare_report(report, summary=summary, comparison=found, command=command)
 
     def show() -> None:
         say(options.describe(decisions))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from idtprob import reports
 from idtprob.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,6 +22,26 @@ def column(help_text: str) -> Any:
     return typer.Option(metavar="COL", help=help_text, show_default=False)
 
 
+def _writable(path: Path | None) -> Path | None:
+    """Refuses a report that cannot be written before the work, not after it."""
+    if path is not None:
+        try:
+            reports.check_writable(path)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
+    return path
+
+
+def command_line() -> str:
+    return shlex.join(["idtprob", *sys.argv[1:]])
+
+
+Report = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE.html", help="Also write a self-contained report.", callback=_writable
+    ),
+]
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV, TSV, Excel or Parquet table.")]
 Decision = Annotated[str, column("What was decided: any two labels.")]
 Risk = Annotated[str | None, column("P(outcome = 1), if it is known.")]

@@ -70,23 +70,18 @@ class Estimate:
         """The finding in words, to follow "The decider"."""
         if self.low is None or self.high is None or (self.low, self.high) == (0, 1):
             return f"reveals no trade-off here ({self.status})"
-        least, most = (_false_alarms(end) for end in (self.high, self.low))
-        digits = next((n for n in range(2, 7) if _figures(least, n) != _figures(most, n)), 2)
-        limits = f"{_figures(least, digits)} to {_figures(most, digits)}"
-        if self.low == 0:
-            limits = f"at least {_figures(least, digits)}"
-        elif self.high == 1:
-            limits = f"at most {_figures(most, digits)}"
-        if self.c is None:
-            return f"acts as if one miss weighs as much as {limits} false alarms"
-        best = _figures(_false_alarms(self.c), digits)
+        best, limits = false_alarms_in_words(self.c, self.low, self.high)
+        if best is None:
+            side, _, limit = limits.rpartition(" ")
+            return f"acts as if one miss weighs {side} as much as {limit} false alarms"
         return f"acts as if one miss weighs as much as {best} false alarms, {limits}"
 
     def formatted(self) -> tuple[str, str]:
         """c and its interval as text, with enough decimals to tell the ends apart."""
         if self.low is None or self.high is None:
             return "–", "–"
-        decimals = min(max(3, -math.floor(math.log10(max(self.high - self.low, 1e-9))) + 1), 9)
+        finest = min(gap for gap in (self.high - self.low, self.low, 1 - self.high, 1) if gap > 0)
+        decimals = min(max(3, 1 - math.floor(math.log10(finest))), 12)
         low, high = (f"{end:.{decimals if 0 < end < 1 else 0}f}" for end in (self.low, self.high))
         return "–" if self.c is None else f"{self.c:.{decimals}f}", f"{low} to {high}"
 
@@ -114,6 +109,18 @@ class Estimate:
         head = f"c = {c}, {kind} {interval} ({self.model}, {self.method})"
         warnings = [f"Warning: {each}" for each in self.warnings]
         return "\n".join([head, f"The decider {self.sentence}.", *warnings])
+
+
+def false_alarms_in_words(c: float | None, low: float, high: float) -> tuple[str | None, str]:
+    """How many false alarms one miss weighs at c, and over the interval, rounded alike."""
+    least, most = _false_alarms(high), _false_alarms(low)
+    digits = next((n for n in range(2, 7) if _figures(least, n) != _figures(most, n)), 2)
+    limits = f"{_figures(least, digits)} to {_figures(most, digits)}"
+    if low == 0:
+        limits = f"at least {_figures(least, digits)}"
+    elif high == 1:
+        limits = f"at most {_figures(most, digits)}"
+    return None if c is None else _figures(_false_alarms(c), digits), limits
 
 
 def _false_alarms(c: float) -> float:

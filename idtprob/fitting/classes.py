@@ -9,7 +9,7 @@ import numpy as np
 
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
-from idtprob.fitting.risks import Risks
+from idtprob.fitting.risks import Risks, distinct_cases
 from idtprob.models.classes.base import HypothesisClass
 from idtprob.models.classes.subsets import FeatureSubset, continuous_columns
 from idtprob.models.deciders.beliefs import Belief, TrueRisk
@@ -49,11 +49,7 @@ def risks_for(belief: Belief, log: DecisionLog, classifier: Any = None, seed: in
         induced = belief.induced(table, log.risk, log.weight)
         return InducedRisks(log, induced, belief=belief, notes=(ROWS_AS_POPULATION,))
 
-    rows = case_of_row = np.arange(len(log))
-    weight = log.weight
-    if log.case is not None:
-        _, rows, case_of_row = np.unique(log.case.codes, return_index=True, return_inverse=True)
-        weight = None
+    rows, case_of_row, weight = distinct_cases(log)
     if log.risk is None:
         assert log.outcome is not None
         outcome = log.outcome[rows] > 0

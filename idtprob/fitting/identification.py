@@ -86,6 +86,10 @@ class Evidence:
     def trend(self) -> float:
         return trend(self.risk, self.decision, self.weight) if self.trend_is_sure else 0.0
 
+    @property
+    def rises(self) -> bool:
+        return self.trend >= _CLEAR
+
     @cached_property
     def lowest(self) -> float:
         """The lowest risk of an uncertain case. A decision on a certain one shows no trade-off."""
@@ -194,16 +198,21 @@ def posterior_finding(
             return bounded(0, max(high, evidence.risk[evidence.decision].min()), reason)
         return bounded(min(low, evidence.risk[~evidence.decision].max()), 1, reason)
 
-    if evidence.trend < -_REFUTING and not pooled:
-        return refuted("Decisions fall as the risk rises, which no cost explains.")
-    if flat or (evidence.trend < _CLEAR and not pooled):
-        reason = flat or "Decisions do not clearly rise with the risk, so no threshold shows."
-        if abs(evidence.lean) < _CLEAR:
-            return bounded(0, 1, reason)
-        return (
-            evidence.at_most(high, reason) if evidence.lean > 0 else evidence.at_least(low, reason)
-        )
+    if flat or not (evidence.rises or pooled):
+        return without_trend(evidence, low, high)
     return _within_observed(draws, level, evidence)
+
+
+def without_trend(evidence: Evidence, low: float, high: float) -> Finding:
+    """Decisions that do not rise with the risk show at most on which side of the risks c lies."""
+    if evidence.trend < -_REFUTING:
+        return refuted("Decisions fall as the risk rises, which no cost explains.")
+    reason = (
+        evidence.why_flat() or "Decisions do not clearly rise with the risk, so no threshold shows."
+    )
+    if abs(evidence.lean) < _CLEAR or not evidence.has_uncertainty:
+        return bounded(0, 1, reason)
+    return evidence.at_most(high, reason) if evidence.lean > 0 else evidence.at_least(low, reason)
 
 
 def _within_observed(draws: Floats, level: float, evidence: Evidence) -> Finding:

@@ -13,6 +13,7 @@ from idtprob.core.progress import track
 from idtprob.core.registry import Solved
 from idtprob.core.solutions import Interval, Posterior, Refutation
 from idtprob.fitting.identification import trend
+from idtprob.fitting.near_misses import interval_despite, within_estimation_error
 from idtprob.fitting.risks import Risks
 from idtprob.solvers.catalogue import registry
 from idtprob.solvers.problem import FitProblem
@@ -36,13 +37,28 @@ class RiskDoubt:
         self.highest.append(float(problem.risk.max()))
 
 
+def doubt_about(problem: FitProblem, risks: Risks) -> RiskDoubt:
+    """The doubt alone, where no solver is rerun."""
+    doubt = RiskDoubt()
+    for risk in risks.draws(_INTERVAL_DRAWS) if risks.estimated else ():
+        doubt.note(problem.but(risk=risk))
+    return doubt
+
+
 def propagate(
     problem: FitProblem, risks: Risks, face_value: Solved, names: str | Sequence[str] | None
 ) -> tuple[Any, RiskDoubt]:
     """The solution over plausible risks, given the one that takes the estimates at face value."""
     solver, solution, doubt = face_value.solver, face_value.solution, RiskDoubt()
     if isinstance(solution, Refutation) and (solver.method != "minimax" or solution.witness):
-        reason = f"{solution.reason} The risks are estimates, whose errors alone can cause this."
+        one_threshold = (
+            solution.witness and len(problem.cases.deciders) * problem.structure.per_decider < 2
+        )
+        if one_threshold and within_estimation_error(problem, risks):
+            return interval_despite(solution, problem, risks, solver.method), doubt_about(
+                problem, risks
+            )
+        reason = f"{solution.reason} The risks are estimates, whose errors can add to this."
         return replace(solution, reason=reason), doubt
     order = [each.name for each in registry.applicable(problem, solver.method, names)]
     order = order[order.index(solver.name) :]

@@ -15,6 +15,15 @@ from idtprob.core.log import DecisionLog
 from idtprob.fitting.dependence import design_effect, threshold_curve
 
 
+def distinct_cases(log: DecisionLog) -> tuple[Integers, Integers, Floats | None]:
+    """One row for each case, the case of each row, and how many outcomes each stands for."""
+    if log.case is None:
+        return np.arange(len(log)), np.arange(len(log)), log.weight
+    # However often a case was judged, its outcome happened once.
+    _, rows, case_of_row = np.unique(log.case.codes, return_index=True, return_inverse=True)
+    return rows, case_of_row, None
+
+
 @dataclass(frozen=True)
 class Risks:
     """Each row's risk and, if it is estimated, the fit over cases from which draws come."""
@@ -36,12 +45,7 @@ class Risks:
 
         assert log.features is not None
         assert log.outcome is not None
-        rows = case_of_row = np.arange(len(log))
-        weight = log.weight
-        if log.case is not None:
-            # However often a case was judged, its outcome happened once.
-            _, rows, case_of_row = np.unique(log.case.codes, return_index=True, return_inverse=True)
-            weight = None
+        rows, case_of_row, weight = distinct_cases(log)
         fit = estimate_risk(
             log.features.iloc[rows], log.outcome[rows] > 0, weight, classifier=classifier, seed=seed
         )
@@ -63,5 +67,5 @@ class Risks:
         assert self.case_of_row is not None
         chance = threshold_curve(self.values, self.log.decision, self.log.weight).chance
         borderline = chance * (1 - chance) * (1 if self.log.weight is None else self.log.weight)
-        focus = np.bincount(self.case_of_row, borderline)
+        focus = np.bincount(self.case_of_row, borderline, len(self.fit.risk))
         return (draw[self.case_of_row] for draw in self.fit.draws(count, focus))

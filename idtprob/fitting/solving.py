@@ -17,8 +17,8 @@ from idtprob.fitting.confounding import declared_confounding
 from idtprob.fitting.deciders import risks_at, rows_by_decider
 from idtprob.fitting.dependence import deflated_weights, one_per_case
 from idtprob.fitting.fitted import Fitted
-from idtprob.fitting.identification import bounded, equal_tailed
-from idtprob.fitting.propagation import RiskDoubt, propagate
+from idtprob.fitting.identification import Evidence, bounded, equal_tailed
+from idtprob.fitting.propagation import RiskDoubt, doubt_about, propagate
 from idtprob.fitting.risks import Risks
 from idtprob.models.deciders.isolation import checked_device, checked_seed, isolated
 from idtprob.models.deciders.maker import DecisionMaker
@@ -78,24 +78,12 @@ def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Setting
                 "The model fixes the site 'c', so there is nothing to estimate. Give c a prior, or "
                 "leave it out; a number is for simulating."
             )
-        solve = (
-            _unpooled_fields
-            if method == "minimax" and problem.structure.per_decider
-            else _solved_fields
-        )
-        try:
-            fields = solve(problem, risks, method, settings.solver)
-        except SolverFailure as failure:
-            # Solvers fail on a ridge of equally good fits, but then the answer is known anyway.
-            if (reason := declared_confounding(model)) is None:
-                raise
-            fields = bounded(0, 1, reason)._asdict() | {"assumption": summary.assumption_of(model)}
-            fields |= {"diagnostics": failure.diagnostics, "warnings": []}
+        fields = _fields(problem, risks, method, settings.solver)
     if effect > 1:
         fields["diagnostics"]["design_effect"] = effect
     if risks.estimated:
         fields["assumption"] += f" The risk is estimated by {risks.fit.description}."
-    reason = None if solve is _unpooled_fields else fields["reason"]
+    reason = None if method == "minimax" and problem.structure.per_decider else fields["reason"]
     warnings = [*log.notes, *filter(None, [reason]), *fields.pop("warnings")]
     warnings += [
         f"{name!r} is a pyro.param, which keeps its value. To fit it, use pyro.sample with a prior."
@@ -119,6 +107,35 @@ def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Setting
         for name, own in deciders.items()
     )
     return replace(whole, deciders=tuple(each))
+
+
+def _fields(
+    problem: FitProblem, risks: Risks, method: str, names: str | Sequence[str] | None
+) -> dict[str, Any]:
+    """Solvers fail on a ridge of equally good fits. Where its cause is known, so is the answer."""
+    model, structure = problem.model, problem.structure
+    if method == "minimax":
+        solve = _unpooled_fields if structure.per_decider else _solved_fields
+        return solve(problem, risks, method, names)
+    trendless = (
+        method == "bayes"
+        and not structure.per_decider
+        and not Evidence(problem.risk, problem.log.decision, problem.weight).rises
+        and structure.right_half_the_time
+    )
+    if trendless and names is None:
+        names = registry.applicable(problem, method)[0].name
+    try:
+        return _solved_fields(problem, risks, method, names)
+    except SolverFailure as failure:
+        if trendless:
+            fields = summary.trendless_fields(problem, doubt_about(problem, risks))
+        elif reason := declared_confounding(model):
+            fields = bounded(0, 1, reason)._asdict()
+            fields |= {"assumption": summary.assumption_of(model), "warnings": []}
+        else:
+            raise
+        return fields | {"diagnostics": failure.diagnostics}
 
 
 def _unpooled_fields(

@@ -20,11 +20,17 @@ from idtprob.fitting.identification import (
     interval_finding,
     posterior_finding,
     refuted,
+    without_trend,
 )
 from idtprob.fitting.propagation import RiskDoubt
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.solvers.minimax.consistent import consistent_interval
 from idtprob.solvers.problem import FitProblem
+
+_OUT_OF_ORDER = (
+    "No threshold on the estimated risks explains every decision, but their errors could account "
+    "for that. The interval allows for such errors; a noisy model such as boltzmann does too."
+)
 
 
 def assumption_of(model: DecisionMaker, rule: str = "") -> str:
@@ -40,12 +46,22 @@ def interval_fields(
     problem: FitProblem, solution: Interval | Refutation, doubt: RiskDoubt
 ) -> dict[str, Any]:
     evidence = _evidence(problem, problem.risk, doubt)
+    excused = "out_of_order_within_estimation_error" in solution.diagnostics
     if isinstance(solution, Refutation):
         finding = refuted(solution.reason)
     else:
         finding = interval_finding(solution.c, solution.low, solution.high, evidence)
     return finding._asdict() | {
         "assumption": assumption_of(problem.model, solution.assumption),
+        "warnings": checks.label_coding(evidence, problem.log) + [_OUT_OF_ORDER] * excused,
+    }
+
+
+def trendless_fields(problem: FitProblem, doubt: RiskDoubt) -> dict[str, Any]:
+    """What a log without a trend shows by itself, for when no posterior could be had."""
+    evidence = _evidence(problem, problem.risk, doubt)
+    return without_trend(evidence, evidence.lowest, evidence.highest)._asdict() | {
+        "assumption": assumption_of(problem.model),
         "warnings": checks.label_coding(evidence, problem.log),
     }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from idtprob.core.estimate import Estimate
+from idtprob.core.estimate import Estimate, false_alarms_in_words
 from idtprob.plots import marks
 from idtprob.reports.page import Section, Table
 
@@ -82,6 +82,6 @@ def assumptions(named: Iterable[tuple[str, Estimate]], notes: Sequence[str] = ()
 
 
 def _false_alarms(estimate: Estimate) -> tuple[str | None, str]:
-    """The figures in the estimate's own sentence, so that page and terminal round alike."""
-    before, _, after = estimate.sentence.partition(" as much as ")[2].partition(" false alarms")
-    return (None, before) if estimate.c is None else (before, after.removeprefix(", "))
+    assert estimate.low is not None
+    assert estimate.high is not None
+    return false_alarms_in_words(estimate.c, estimate.low, estimate.high)

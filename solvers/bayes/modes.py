@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import torch
 from scipy import linalg, optimize, special
+from torch.distributions import biject_to
 
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import SolverFailure
@@ -90,6 +91,8 @@ def _best_of_prior(density: Density, rng: np.random.Generator) -> list[Mode]:
         points[0] = centre
         if anchored:
             points = centre + (points - centre) / 10
+        else:
+            _aim_at_the_risks(points[1::2], centre, density, rng)
         values = density(points)
         if np.isfinite(values).any():
             break
@@ -97,6 +100,18 @@ def _best_of_prior(density: Density, rng: np.random.Generator) -> list[Mode]:
     if not best:
         raise NoSupport("no parameter value was found under which the log is possible")
     return [Mode(points[i], np.diag(spread / 4), values[i]) for i in best]
+
+
+def _aim_at_the_risks(
+    points: Floats, centre: Floats, density: Density, rng: np.random.Generator
+) -> None:
+    """Move starts to observed risks and into the priors' tails, where rare risks put the mode."""
+    site = density.coordinates.sites.get("c")
+    if site is not None:
+        points += 3 * (points - centre)
+        risks = density.cases.risk[rng.integers(len(density.cases), size=len(points))]
+        free = biject_to(site.support).inv(risks).cpu().numpy()
+        points[:, 0] = np.where(np.abs(free) < 30, free, centre[0])
 
 
 def _newton(density: Density, starts: list[Mode]) -> list[Mode]:

@@ -91,7 +91,7 @@ def _prepared(
         whole.coordinates = density.coordinates
         if _correct_merge(density, whole, modes, rng):
             problem._shared["start"] = density.coordinates, modes
-            return find_modes(density, rng, modes) if density.tilt is not None else (density, modes)
+            return density, [_tilted(mode, density) for mode in modes]
     density, modes = find_modes(whole, rng, modes)
     problem._shared["start"] = density.coordinates, modes
     return density, modes
@@ -120,6 +120,15 @@ def _correct_merge(
     shift = np.linalg.norm(tilt @ modes[0].factor)
     # A tilt that moves the mode far leaves the region in which it was checked.
     return _spread(gap - points @ tilt) * (1 + shift) < MERGE_TOLERANCE
+
+
+def _tilted(mode: Mode, density: Density) -> Mode:
+    if density.tilt is None:
+        return mode
+    tilt = density.tilt.cpu().numpy()
+    return Mode(
+        mode.from_standard(tilt @ mode.factor), mode.factor, mode.log_density + tilt @ mode.centre
+    )
 
 
 def _spread(values: Floats) -> float:

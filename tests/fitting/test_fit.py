@@ -8,7 +8,7 @@ import torch
 from scipy import stats
 
 from idtprob import DecisionLog, InputError, ModelError, NoSolverError, SolverFailure, fit
-from idtprob.models import Boltzmann, Optimal
+from idtprob.models import Boltzmann, GaussianClasses, Optimal
 from idtprob.solvers import Posterior, registry
 
 
@@ -145,3 +145,16 @@ def test_a_hand_over_is_recorded(own_registry):
     estimate = fit(Boltzmann(), noisy_log(), solver=["broken", "quadrature"])
     assert estimate.solver == "quadrature"
     assert estimate.diagnostics["handed_over"] == {"broken": "it diverged"}
+
+
+@pytest.mark.parametrize("method", ["bayes", "minimax"])
+def test_errors_in_an_estimated_risk_do_not_refute_a_noise_free_decider(method):
+    def estimated(decider):
+        table = decider.simulate(GaussianClasses([1, 0.8, 0.6], prevalence=0.3), 2000).to_frame()
+        named = {"decision": "decision", "outcome": "outcome", "features": ["x0", "x1", "x2"]}
+        return fit(Optimal(), DecisionLog.from_frame(table, **named), method)
+
+    exact, noisy = estimated(Optimal(0.3)), estimated(Boltzmann(0.3, beta=6))
+    assert (exact.status, exact.consistent, exact.approximate) == ("ok", (), True)
+    assert exact.low < 0.3 < exact.high < exact.low + 0.12
+    assert noisy.status == "assumption refuted"

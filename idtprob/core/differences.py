@@ -1,0 +1,81 @@
+"""Differences in cost between groups, and the verdict on each."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from numbers import Real
+from statistics import NormalDist
+from typing import Any, Literal
+
+import numpy as np
+
+from idtprob.core.arrays import Floats
+from idtprob.core.errors import InputError
+
+Verdict = Literal["different", "equivalent", "inconclusive"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    """An interval for c of group ``a`` less c of group ``b``, which holds for all pairs at once.
+
+    Attributes:
+        low: None, like ``high``, if the data refute an assumption behind either group's cost.
+        margin: The difference that counts as equivalent.
+        reason: Why the interval is withheld or widened, if it is.
+        face_value: The interval that was withheld or widened.
+    """
+
+    a: str
+    b: str
+    model: str
+    method: str
+    low: float | None
+    high: float | None
+    margin: float
+    reason: str = ""
+    face_value: tuple[float, float] | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """Equivalent if the interval lies within ±margin, and else different if it excludes 0."""
+        if self.low is None or self.high is None:
+            return "inconclusive"
+        if -self.margin <= self.low and self.high <= self.margin:
+            return "equivalent"
+        return "different" if self.low > 0 or self.high < 0 else "inconclusive"
+
+    @property
+    def sentence(self) -> str:
+        """The verdict in words."""
+        if self.verdict == "equivalent":
+            return (
+                f"acts as if the costs for {self.a} and {self.b} differ by at most {self.margin:g}"
+            )
+        if self.verdict == "inconclusive" or self.high is None:
+            return f"may or may not apply the same cost to {self.a} and {self.b}"
+        lower, higher = (self.a, self.b) if self.high < 0 else (self.b, self.a)
+        return f"acts as if a lower risk were enough for a yes in {lower} than in {higher}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """A row under ``"differences"`` in JSON."""
+        return asdict(self) | {"verdict": self.verdict}
+
+
+def checked_margin(margin: float) -> float:
+    if not isinstance(margin, Real) or not 0 <= margin < 1:
+        raise InputError(f"The margin is a difference in c, from 0 to below 1, not {margin!r}.")
+    return float(margin)
+
+
+def simultaneous_limits(draws: Floats, level: float, pairs: int) -> tuple[float, float]:
+    """Limits for one of ``pairs`` differences, by Bonferroni's inequality.
+
+    Few draws reach so far into the tails, so the limits are at least those of a normal.
+    """
+    tail = (1 - level) / (2 * pairs)
+    low, high = np.quantile(draws, [tail, 1 - tail])
+    reach = -NormalDist().inv_cdf(tail) * draws.std()
+    return max(-1.0, float(min(low, draws.mean() - reach))), min(
+        1.0, float(max(high, draws.mean() + reach))
+    )
