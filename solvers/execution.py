@@ -15,7 +15,8 @@ from torch.distributions import Bernoulli
 from torch.nn.functional import logsigmoid
 from torch.utils._pytree import tree_leaves, tree_map
 
-from idtprob.models.deciders.cases import ROWS, Cases
+from idtprob.core.errors import ModelError
+from idtprob.models.deciders.cases import Cases
 from idtprob.models.deciders.maker import Certain, DecisionMaker
 from idtprob.models.deciders.priors import converted
 
@@ -33,10 +34,9 @@ class Run(Messenger):
         self, model: DecisionMaker, cases: Cases, supply: Supply, cost: Tensor | None = None
     ) -> None:
         super().__init__()
-        self._supply, self._device = supply, cases.risk.device
+        self._supply, self._device, self._rows = supply, cases.risk.device, len(cases)
         self.values: dict[str, Tensor] = {}
         self.priors: dict[str, Any] = {}
-        self.row_sites: set[str] = set()
         self.observed: list[str] = []
         self.params: list[str] = []
         self.row_terms: list[Tensor] = []
@@ -52,9 +52,7 @@ class Run(Messenger):
         if site_is_subsample(message):
             return
         if name in self.values or name == "decision":
-            raise RuntimeError(f"the site {name!r} is defined twice; give one another name")
-        if any(frame.name == ROWS for frame in message["cond_indep_stack"]):
-            self.row_sites.add(name)
+            raise ModelError(f"The site {name!r} is defined twice. Give one of them another name.")
         if not message["is_observed"]:
             self.priors[name] = (
                 prior if self._device.type == "cpu" else converted(prior, self._device)
@@ -65,7 +63,7 @@ class Run(Messenger):
                 prior.log_prob(message["value"]), message["scale"], message["mask"]
             )
             self.observed.append(name)
-            if name in self.row_sites:
+            if term.shape == (self._rows,):
                 self.row_terms.append(term)
             else:
                 self.shared_terms.append(term.sum())

@@ -25,8 +25,8 @@ from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.models.deciders.pooling import PerDecider
 
-# Standard errors of smaller differences are unreliable (Sivula et al. 2020), and such a
-# difference is no reason to prefer a model.
+# In nats. Standard errors of smaller differences are unreliable, and such a difference is no
+# reason to prefer a model.
 _NEGLIGIBLE = 4.0
 
 
@@ -110,7 +110,12 @@ def compare(
         _scored(name, estimates[name], scores[name], scores[ranked[0]], log) for name in ranked
     ]
     hypotheses += [Hypothesis(name, estimates[name]) for name in named if name not in scores]
-    return Comparison(tuple(hypotheses), _conclusion(hypotheses), _warnings(hypotheses))
+    rough = [
+        f"The score of the {name} model is rough: {own.caveat}."
+        for name, own in scores.items()
+        if own.caveat
+    ]
+    return Comparison(tuple(hypotheses), _conclusion(hypotheses), (*_warnings(hypotheses), *rough))
 
 
 def _named(models: Any, log: DecisionLog) -> dict[str, DecisionMaker]:
@@ -191,7 +196,6 @@ def _warnings(hypotheses: list[Hypothesis]) -> tuple[str, ...]:
         if each.unreliable:
             warnings.append(
                 f"Single decisions ({each.unreliable:,}) sway the {each.name} model so much "
-                "that its score is "
-                "unreliable, and probably too good (Pareto k above 0.7)."
+                "that its score is unreliable, and probably too good (Pareto k above 0.7)."
             )
     return tuple(dict.fromkeys(warnings))

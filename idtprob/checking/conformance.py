@@ -20,6 +20,7 @@ from idtprob.fitting.fit import check_arguments
 from idtprob.models.deciders.cases import Cases
 from idtprob.models.deciders.isolation import checked_seed, isolated
 from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.models.deciders.rules import Optimal
 from idtprob.models.deciders.simulation import simulate
 from idtprob.solvers.catalogue import registry
 from idtprob.solvers.execution import Run
@@ -66,14 +67,24 @@ def check_decision_maker(
         ModelError: Naming each check that failed, the site, and the likely cause.
     """
     check_arguments(model, DecisionLog([1], [0.5]))
-    if runs < 10:
+    if not isinstance(runs, int) or runs < 10:
         raise InputError(f"The checks need at least 10 runs, not {runs}.")
     cases = _default_cases() if cases is None else cases
-    log = model.simulate(cases, seed=checked_seed(seed))
+    # The model is probed before it simulates anything, since the probe names what is wrong.
+    log = Optimal(0.5).simulate(cases, seed=checked_seed(seed))
     assert log.risk is not None
     problem = FitProblem(model, log, log.risk, None)
     with isolated(seed):
         structure = problem.structure
+        if not structure.cost_is_free:
+            raise ModelError(
+                "The model fixes the site 'c', so none can be recovered. Give it a prior."
+            )
+        if structure.reads_decisions:
+            raise ModelError(
+                "The model reads cases.decision, which does not exist while decisions are being "
+                "simulated. Add the previous decision to the cases as a column, and read that."
+            )
         figures = {"simulation_p": _check_simulation(structure, problem.cases)}
         _check_broadcasting(model, problem.cases)
         return figures | _check_inference(problem, cases, runs, solver, np.random.default_rng(seed))
@@ -100,17 +111,10 @@ def _likelihood(model: DecisionMaker, cases: Cases, values: Mapping[str, Tensor]
 
 def _check_simulation(structure: Structure, cases: Cases) -> float:
     model, p_values = structure.model, []
-    yes, no = (cases._derived(decision=torch.full((len(cases),), each)) for each in (True, False))
+    yes = cases._derived(decision=torch.ones(len(cases), dtype=torch.bool))
     for _ in range(5):
         values = _prior_values(model, cases)
         chance = _likelihood(model, yes, values)
-        if not torch.allclose(chance + _likelihood(model, no, values), torch.ones(()), atol=1e-6):
-            raise ModelError(
-                "Simulation disagrees with the likelihood: at the site 'decision', "
-                "the chances of 0 "
-                "and 1 do not sum to 1. Do not read cases.decision, and normalise a "
-                "custom log_prob."
-            )
         replay = pyro.condition(model, values)
         ones = sum(replay(cases, observe=False) for _ in range(_REPLAYS))
         for rows in chance.argsort().chunk(8):
@@ -164,7 +168,9 @@ def _check_inference(
     model, structure = problem.model, problem.structure
     prior = [Run(model, problem.cases, lambda name, each: each.sample()).values for _ in range(200)]
     scalars = [
-        name for name in {"c": 0, **dict.fromkeys(structure.latent)} if not prior[0][name].ndim
+        name
+        for name in dict.fromkeys(["c", *structure.latent])
+        if not prior[0][name].ndim and any(each[name] != prior[0][name] for each in prior)
     ]
     cost = "c_decider" if structure.per_decider else "c"
     prior_draws = {name: np.sort([float(each[name]) for each in prior]) for name in scalars}
@@ -175,9 +181,7 @@ def _check_inference(
         seed = int(rng.integers(2**32))
         truth = Run(model, problem.cases, lambda name, each: each.sample()).values
         log = simulate(model, cases, None, {name: truth[name] for name in structure.latent}, seed)
-        fresh = FitProblem(
-            model, log, problem.risk, None, draws=400, seed=seed, _shared={"structure": structure}
-        )
+        fresh = FitProblem(model, log, problem.risk, None, draws=400, seed=seed)
         try:
             posterior = registry.solve(fresh, "bayes", solver).solution
         except SolverFailure:
@@ -205,9 +209,8 @@ def _check_inference(
     if figures["c_error"] > _MOST_COST_ERROR * prior_error and not confounded:
         failures.append(
             f"The site 'c' is not recovered: its median error is {figures['c_error']:.3f}, against "
-            f"{prior_error:.3f} without data. Another parameter can stand in for "
-            "it, or these cases "
-            "are too few."
+            f"{prior_error:.3f} without data. Another parameter can stand in for it, or these "
+            "cases are too few."
         )
     for name in (name for name in scalars if ranks[name]):
         left = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -28,11 +28,15 @@ _NARROW = 1.0
 
 @dataclass(frozen=True)
 class Loo:
-    """For one decision of each row: the log predictive probability, left out and left in."""
+    """For one decision of each row: the log predictive probability, left out and left in.
+
+    ``caveat`` says why the scores are only rough, if they are.
+    """
 
     left_out: Floats
     left_in: Floats
     unreliable: Booleans
+    caveat: str = ""
 
 
 def leave_one_out(fitted: Fitted) -> Loo:
@@ -41,18 +45,29 @@ def leave_one_out(fitted: Fitted) -> Loo:
     Call it inside ``isolated``.
     """
     problem = fitted.problem
-    cases, size = problem.cases, len(problem.log)
-    predictor = Predictor.of(problem.structure, fitted.face_value.draws, _DRAWS)
+    structure, cases, size = problem.structure, problem.cases, len(problem.log)
+    predictor = Predictor.of(structure, fitted.face_value.draws, _DRAWS)
     # A model may read other rows than its own, and can then be run only on all of them.
-    step = max(1, _ENTRIES_AT_ONCE // predictor.count) if _rows_are_separate(fitted) else size
+    step = max(1, _ENTRIES_AT_ONCE // predictor.count) if structure.rows_are_separate else size
     parts = []
     for start in track(range(0, size, step), "Leaving out each decision", -(-size // step)):
         some = cases._take(torch.arange(start, min(start + step, size)))
         assert some.decision is not None
         parts.append(_from_draws(predictor.log_probability(some, some.decision).T))
     loo = Loo(*(np.concatenate(each) for each in zip(*parts, strict=True)))
-    if problem.structure.stepped is not None and problem.structure.never_errs:
+    if any(site.per_row for site in structure.continuous):
+        # These latents were drawn afresh, so the weights would measure their noise instead.
+        charge = sum(each[0].numel() for each in predictor.draws.values()) / problem.log.total
+        caveat = (
+            "it has a continuous latent per row, so its score is the fit to all decisions less 1 "
+            "for each other parameter"
+        )
+        return Loo(loo.left_in - charge, loo.left_in, np.zeros(size, dtype=bool), caveat)
+    if structure.stepped is not None and structure.never_errs:
         _refit_pinning_rows(fitted, loo)
+    elif not loo.left_in.any():
+        caveat = "it is certain of every decision, so no draw shows what leaving one out would cost"
+        return replace(loo, caveat=caveat)
     return loo
 
 
@@ -73,19 +88,6 @@ def _from_draws(log_likelihood: Floats) -> tuple[Floats, Floats, Booleans]:
         effective = 1 / np.exp(2 * log_weights).sum(axis=1)
         unreliable[wide] = ~(shape <= MOST_PARETO_K) & (effective < count / 4)
     return left_out, left_in, unreliable
-
-
-def _rows_are_separate(fitted: Fitted) -> bool:
-    cases, structure = fitted.problem.cases, fitted.problem.structure
-    if any(site.per_row for site in structure.continuous):
-        return False
-    predictor = Predictor.of(structure, fitted.face_value.draws, 2)
-    rows = torch.arange(0, len(cases), 3).flip(0)
-    assert cases.decision is not None
-    part = predictor.log_probability(cases._take(rows), cases.decision[rows])
-    return np.allclose(
-        part, predictor.log_probability(cases, cases.decision)[:, rows.cpu()], atol=0
-    )
 
 
 def _refit_pinning_rows(fitted: Fitted, loo: Loo) -> None:

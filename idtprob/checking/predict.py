@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from idtprob.checking.predictive import Predictor, fitted_behind
 from idtprob.core import columns as checked
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate
+from idtprob.fitting.classes import InducedRisks
 from idtprob.fitting.fitted import Fitted
 from idtprob.models.deciders.cases import Cases
 from idtprob.models.deciders.isolation import checked_seed, isolated
@@ -50,15 +51,16 @@ def predict(estimate: Estimate, cases: Any, *, seed: int = 0) -> pd.DataFrame:
     parts = []
     with isolated(checked_seed(seed), problem.device):
         predictor = Predictor.of(problem.structure, fitted.face_value.draws, _DRAWS)
-        per_row = {site.name for site in problem.structure.continuous if site.per_row}
-        predictor = replace(
-            predictor, draws={k: v for k, v in predictor.draws.items() if k not in per_row}
-        )
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            some = table.iloc[rows]
-            new = Cases(risk[rows], some.copy, decider=_deciders(fitted, some), like=problem.cases)
-            chance = np.concatenate(list(predictor.chances(new)))
+        deciders = _deciders(fitted, table)
+        new = Cases(risk, table.copy, decider=deciders, like=problem.cases)
+        if problem.structure.reads_decisions:
+            raise InputError(
+                "The model reads cases.decision, which new cases lack. Add the previous decision "
+                "to the log and to the new cases as a column, and read that."
+            )
+        step = _ROWS_AT_ONCE if problem.structure.rows_are_separate else len(table)
+        for rows in torch.arange(len(table)).split(step):
+            chance = np.concatenate(list(predictor.chances(new._take(rows))))
             parts.append([chance.mean(axis=0), *np.quantile(chance, [tail, 1 - tail], axis=0)])
     probability, low, high = np.hstack(parts)
     columns = {"risk": risk, "probability": probability, "low": low, "high": high}
@@ -66,18 +68,28 @@ def predict(estimate: Estimate, cases: Any, *, seed: int = 0) -> pd.DataFrame:
 
 
 def _risk_of(fitted: Fitted, table: pd.DataFrame) -> Floats:
-    log = fitted.problem.log
-    if log.risk is None and log.features is not None and set(log.features) <= set(table.columns):
-        return fitted.risks.fit.predict(table[list(log.features.columns)])
+    """The risk on which the decider acts: for a hypothesis class, the one that it induces."""
+    log, risks = fitted.problem.log, fitted.risks
+    belief = risks.belief if isinstance(risks, InducedRisks) else None
     name = next((each for each in (log._names.get("risk"), "risk") if each in table.columns), None)
+    if risks.estimated:
+        complete = log.features is not None and set(log.features) <= set(table.columns)
+        if complete or name is None or belief is not None:
+            return risks.fit.predict(table)
+    if belief is not None and belief.population is not None:
+        return belief.induced_in(belief.population, table)
     if name is None:
-        wanted = (
-            [log._names["risk"]] if log.features is None or log.risk is not None else log.features
-        )
-        raise checked.unknown_column(
-            next(each for each in wanted if each not in table), table.columns
-        )
-    return checked.probabilities(table[name])
+        raise checked.unknown_column(log._names["risk"], table.columns)
+    risk = checked.probabilities(table[name])
+    if belief is None:
+        return risk
+    # The log's rows stay the population: the new ones join them without weight.
+    assert log.risk is not None
+    belief.seen(table)
+    weight = np.ones(len(log)) if log.weight is None else log.weight
+    both = pd.concat([log.to_frame(), table], ignore_index=True)
+    induced = belief.induced(both, np.append(log.risk, risk), np.append(weight, 0 * risk))
+    return induced[len(log) :]
 
 
 def _deciders(fitted: Fitted, table: pd.DataFrame) -> pd.Categorical | None:

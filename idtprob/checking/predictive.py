@@ -43,7 +43,10 @@ def fitted_behind(estimate: Any) -> Fitted:
 
 @dataclass(frozen=True)
 class Predictor:
-    """A model's decision probabilities at each draw. Sites without draws come from their priors."""
+    """A model's decision probabilities at each draw. Sites without draws come from their priors.
+
+    So do latents that each decision draws anew, whose fitted values would give the decision away.
+    """
 
     structure: Structure
     draws: Mapping[str, Tensor]
@@ -55,7 +58,9 @@ class Predictor:
     ) -> Predictor:
         """At these draws, thinned evenly to ``most``."""
         step = 1 if most is None else -(-len(draws["c"]) // most)
-        kept = {name: torch.as_tensor(draws[name][::step].copy()) for name in structure.latent}
+        per_row = {site.name for site in structure.continuous if site.per_row}
+        shared = [name for name in structure.latent if name not in per_row]
+        kept = {name: torch.as_tensor(draws[name][::step].copy()) for name in shared}
         return cls(structure, kept, len(draws["c"][::step]))
 
     def log_probability(self, cases: Cases, decision: Tensor) -> Floats:
@@ -71,7 +76,7 @@ class Predictor:
             def supply(name: str, prior: Any) -> Tensor:
                 if name not in drawn:
                     drawn[name] = prior.sample()
-                elif drawn[name].shape != prior.shape():  # deciders who were not in the log
+                elif drawn[name].numel() < prior.shape().numel():  # deciders not in the log
                     drawn[name] = torch.cat([drawn[name], prior.sample()[len(drawn[name]) :]])
                 return drawn[name]
 

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch.distributions import biject_to
 
+from idtprob.core.arrays import Floats
 from idtprob.fitting.fitted import Fitted
 from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.solvers.structure import Structure
 
 _MOSTLY = 0.5
 _NEARLY_ALL = 0.9
+_DRAWS_PER_NUMBER = 10
 
 OWED_TO_PRIOR = "Most of what the Bayesian interval says comes from the prior, not from this log."
 
@@ -39,33 +44,51 @@ def prior_dependence(fitted: Fitted) -> tuple[bool, str | None]:
     other parameters explaining nearly all of c's variance.
     """
     structure, draws = fitted.problem.structure, fitted.face_value.draws
-    every = [*structure.continuous, *filter(None, [structure.stepped])]
-    sites = [
-        site for site in every if not site.shape and not site.conditional and site.name in draws
-    ]
-    names = [site.name for site in sites]
-    free = [
-        biject_to(site.support).inv(torch.as_tensor(draws[site.name])).cpu().numpy()
-        for site in sites
-    ]
-    if not sites or not np.ptp(draws["c"]):
+    if not np.ptp(draws["c"]):
         return False, None
-    cost = free[names.index("c")] if "c" in names else draws["c"]
-    with_cost = np.cov(np.array([cost, *free]))[0]
-    shares = (with_cost[1:] / [float(site.spread) for site in sites]) ** 2 / with_cost[0]
-    from_prior = bool(shares.sum() > _MOSTLY)
-    others = [i for i, name in enumerate(names) if name != "c" and free[i].std()]
-    if not others or "c" not in names:
+    names, free, spreads = _coordinates(structure, draws)
+    if not names:
+        return False, None
+    cost = free[:, names.index("c")] if "c" in names else draws["c"]
+    cost = (cost - cost.mean()) / cost.std()
+    from_prior = bool(((cost @ free / len(cost) / spreads) ** 2).sum() > _MOSTLY)
+    others = [i for i, name in enumerate(names) if name not in structure.cost_sites]
+    if not others:
         return from_prior, None
-    rivals = np.column_stack([(free[i] - free[i].mean()) / free[i].std() for i in others])
-    slopes = np.linalg.lstsq(rivals, (cost - cost.mean()) / cost.std())[0]
+    rivals = free[:, others] / free[:, others].std(axis=0)
+    slopes = np.linalg.lstsq(rivals, cost)[0]
     on_a_ridge = (rivals @ slopes).var() > (_MOSTLY if from_prior else _NEARLY_ALL)
     # Where the decision rate crosses ½ at c by construction, nothing else can stand in for it.
     if not on_a_ridge or structure.right_half_the_time:
         return from_prior, None
-    strong = [
-        repr(names[i])
-        for i, slope in zip(others, slopes, strict=True)
-        if abs(slope) >= abs(slopes).max() / 3
-    ]
-    return from_prior, confounded_reason(" and ".join(strong))
+    strong = np.array(others)[abs(slopes) >= abs(slopes).max() / 3]
+    return from_prior, confounded_reason(
+        " and ".join(dict.fromkeys(repr(names[i]) for i in strong))
+    )
+
+
+def _coordinates(
+    structure: Structure, draws: Mapping[str, Floats]
+) -> tuple[list[str], Floats, Floats]:
+    """For each number with a prior of its own: its site, centred draws, and the prior's spread.
+
+    Continuous sites are on the unconstrained scale. A discrete one is an indicator of each value.
+    """
+    count, parts = len(draws["c"]), {}
+    for site in [*structure.continuous, *filter(None, [structure.stepped])]:
+        if site.name in draws and not site.conditional and not site.per_row:
+            free = biject_to(site.support).inv(torch.as_tensor(draws[site.name]))
+            parts[site.name] = free.reshape(count, -1).cpu().numpy(), site.spread.cpu().numpy()
+    for name in structure.shared_assignments[0]:
+        if name in draws and name != "c":
+            values = draws[name].reshape(count, -1, 1) == np.unique(draws[name])[1:]
+            parts[name] = values.reshape(count, -1).astype(float), np.array(np.inf)
+    names, columns, spreads = [], [], []
+    for name, (values, spread) in parts.items():
+        # With few draws for each, the numbers of a long vector would explain anything by chance.
+        if values.shape[1] * _DRAWS_PER_NUMBER <= count:
+            varies = np.ptp(values, axis=0) > 0
+            names += [name] * int(varies.sum())
+            columns += list((values - values.mean(axis=0)).T[varies])
+            spreads += list(np.broadcast_to(spread.ravel(), varies.shape)[varies])
+    return names, np.array(columns).T, np.array(spreads)

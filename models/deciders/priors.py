@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from numbers import Real
 from typing import Any
 
@@ -40,6 +41,8 @@ def checked_prior(name: str, prior: Any, low: float, high: float) -> Prior:
     if isinstance(prior, Real):
         if not low <= float(prior) <= high:
             raise ModelError(f"{name} must lie between {low} and {high}, not {prior}.")
+        if math.isinf(prior):
+            raise ModelError(f"{name} must be finite. For a decider without noise, use Optimal.")
         return float(prior)
     if not isinstance(prior, Distribution) or not callable(prior):
         raise ModelError(f"{name} must be a number or a prior from pyro.distributions.")
@@ -49,9 +52,10 @@ def checked_prior(name: str, prior: Any, low: float, high: float) -> Prior:
     if not prior.support.is_discrete:
         ends = biject_to(prior.support)(float64([-1e4, 1e4]))
         if ends.min() < low - 1e-6 or ends.max() > high + 1e-6:
+            example = "LogNormal" if high == math.inf else f"Uniform({low}, {high})"
             raise ModelError(
                 f"The prior of {name} must lie between {low} and {high}; "
-                f"{type(prior).__name__} reaches outside. Use a Beta, Uniform or LogNormal."
+                f"{type(prior).__name__} reaches outside. Use one such as {example}."
             )
     return prior
 
