@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from idtprob.cli.output import user_errors
+from idtprob.cli.plan import plan
+from idtprob.examples import TRIAGE
+
+app = typer.Typer()
+app.command()(user_errors(plan))
+PILOT = (TRIAGE, "--decision", "treated")
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def answer(*arguments):
+    result = run(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout, parse_constant=pytest.fail)
+
+
+def test_text_and_json_give_the_same_size():
+    flags = "--density", 1.5, "--precision", 0.01
+    assert run(*flags).stdout.startswith("By Theorem 4.2, 246 decisions")
+    found = answer(*flags)
+    assert (found["solved_for"], found["answer"], found["warnings"]) == ("size", 246, [])
+    assert [each["value"] for each in found["findings"]] == [246, 20]
+
+
+def test_an_order_is_labelled():
+    flags = "--density", 1, "--precision", 0.02, "--max-features", 3, "--total-features", 12
+    assert "of the order of 3e+04" in run(*flags).stdout
+    first = answer(*flags)["findings"][0]
+    assert (first["kind"], first["value"]) == ("order only", None)
+
+
+def test_a_noisy_pilot_warns_and_can_be_simulated():
+    flags = *PILOT, "--risk", "risk", "--size", 500, "--confidence", 0.5
+    result = run(*flags)
+    assert "promise nothing" in result.stdout
+    assert "Warning: The pilot is noisy" in result.stderr
+    found = answer(*flags, "--simulate", "--runs", 6, "--model", "lapse", "--method", "minimax")
+    assert (found["basis"], found["pilot"]["decisions"]) == ("simulated", 1500)
+    assert "lapse model" in found["findings"][-1]["note"]
+    assert found["plausible"][0] < 0.25 < found["plausible"][1]
+
+
+def test_a_score_is_a_known_class():
+    found = answer(*PILOT, "--score", "marker", "--outcome", "ill", "--precision", 0.02)
+    assert found["findings"][0]["source"] == "Theorem 4.7"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--precision", 0.1], "--density"),
+        (["--density", 1], "--precision"),
+        (["--density", 1, "--precision", 0.1, "--risk", "q"], "--risk needs a pilot log"),
+        ([TRIAGE, "--precision", 0.1], "--decision"),
+        ([*PILOT, "--risk", "rusk", "--precision", 0.1], "simulated_triage.csv: "),
+        ([*PILOT, "--risk", "risk", "--size", 9, "--model", "lapse,optimal"], "one model"),
+    ],
+)
+def test_bad_input(flags, message):
+    result = run(*flags)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert message in result.stderr
+
+
+def test_without_a_pilot_torch_is_not_loaded():
+    script = (
+        "import sys; from idtprob.cli.plan import plan;"
+        "plan(density=1, precision=0.05, simulate=True, lapse=0.1, runs=50);"
+        "sys.exit('torch' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert b"In simulation" in done.stdout
