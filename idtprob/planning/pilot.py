@@ -69,9 +69,10 @@ class Pilot:
         span = f"The pilot puts c between {low:.3g} and {high:.3g}"
         if precision is not None and precision < self.density.resolution:
             return (
-                f"No number of decisions is enough for a precision of {precision:g}. {span}, where "
-                f"its risks leave a gap of {self.density.resolution:.3g}, and costs in one gap "
-                "give the same best decisions. Ask for a coarser precision, or record finer risks."
+                f"No number of decisions is enough to promise a precision of {precision:g}. "
+                f"{span}, where its risks leave a gap of {self.density.resolution:.3g}, and costs "
+                "in one gap give the same best decisions. Ask for a coarser precision, or record "
+                "finer risks."
             )
         return (
             f"No number of decisions can be promised. {span}, and has no cases on one side of some "
@@ -121,7 +122,8 @@ class Pilot:
     ) -> Finding:
         """Fit a model to the pilot, then refit it to logs simulated from draws of its posterior."""
         if model is None:
-            model = Optimal() if self.meets_theorems else Boltzmann()
+            # Noise that the pilot does not show would seem to locate c inside a gap between risks.
+            model = Boltzmann() if self.noisy else Optimal()
         check_arguments(model, self.log)
         if self.belief is not None and type(model.belief) is not TrueRisk:
             raise InputError(f"The model {model.name} has its own belief, so give no other.")

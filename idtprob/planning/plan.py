@@ -66,8 +66,8 @@ def plan(
         alpha: The family's MD-smoothness (Definition 4.9). By default 0, the most favourable.
         simulate: Also find the answer by simulation, which serves where the theorems do not.
         lapse: Without a pilot, how often the simulated decider errs at random.
-        model: With a pilot, the decider to simulate. By default Optimal if that explains the pilot
-            and the risk is known, and otherwise Boltzmann.
+        model: With a pilot, the decider to simulate. By default Optimal if that explains the pilot,
+            and otherwise Boltzmann.
         method: How simulated logs are fitted. By default "minimax" for Optimal, else "bayes".
         runs: How many logs to simulate at each size.
         seed: Fixes the result.

@@ -68,7 +68,7 @@ def lower_bounds(target: Target, density: float, family: Family | None) -> list[
             target,
             _solve(target, 0.5, 8 * density, 1),
             "No method does better on every population of this density.",
-            "precision < 1/4, confidence >= 1/2 and density <= 1 / (8 precision)",
+            "precision < 1/4, confidence > 1/2 and density <= 1 / (8 precision)",
             lambda precision: precision < 1 / 4 and density <= 1 / (8 * precision),
         )
     ]
@@ -80,7 +80,7 @@ def lower_bounds(target: Target, density: float, family: Family | None) -> list[
             target,
             _solve(target, 0.5, 40 * density, 2),
             "No method does better on every family of classes. The constant is the proof's.",
-            "precision <= 1/8, confidence >= 1/2 and density <= 1/10",
+            "precision <= 1/8, confidence > 1/2 and density <= 1/10",
             lambda precision: precision <= 1 / 8 and density <= 1 / 10,
         )
     )
@@ -121,7 +121,7 @@ def _lower_bound(
     in_range: Callable[[float], bool],
 ) -> Finding:
     precision, confidence = target.completed(value)[:2]
-    if precision > 0 and confidence >= 0.5 and in_range(precision):
+    if confidence > 0.5 and in_range(precision):
         whole = math.ceil(value) if target.unknown == "size" else value
         return Finding(source, "lower bound", whole, meaning)
     return Finding(source, "lower bound", None, f"Outside its range: it needs {needs}.")

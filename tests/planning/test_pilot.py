@@ -87,8 +87,10 @@ def test_a_known_class_uses_theorem_4_7_and_an_estimated_risk_voids_it():
     assert (found.answer, found.findings[0].kind) == (None, "if error-free")
     assert any("take the risk as known" in each for each in found.warnings)
     # Learning the risk from 600 outcomes costs far more than the gap between 600 cases.
-    quick = {"size": 600, "confidence": 0.5, "simulate": True, "runs": 5, "model": Optimal()}
-    assert idtprob.plan(learned, belief=belief, **quick).answer > 0.005
+    quick = {"size": 600, "confidence": 0.5, "simulate": True, "runs": 5}
+    found = idtprob.plan(learned, belief=belief, **quick)
+    assert found.answer > 0.005
+    assert found.findings[-1].note.startswith("The optimal model")
 
 
 def test_an_exact_pilot_is_simulated_with_new_risks_between_its_own():

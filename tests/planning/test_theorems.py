@@ -6,7 +6,8 @@ from scipy import optimize, stats
 
 import idtprob
 from idtprob import InputError
-from idtprob.models import BetaRisk, Optimal
+from idtprob.models import Optimal
+from idtprob.solvers.minimax.consistent import consistent_interval
 
 
 def findings(**arguments):
@@ -82,18 +83,22 @@ def test_text_never_rounds_towards_a_stronger_promise():
 
 def test_failure_rates_respect_theorem_4_2_and_error_falls_as_one_over_the_size():
     size = idtprob.plan(density=1, precision=0.02, confidence=0.7).answer
-    study = idtprob.study(
-        Optimal(0.4), (Optimal(), "minimax"), [size, 16 * size], population=BetaRisk(1, 1), runs=150
-    )
-    runs = study.runs[study.runs["size"] == size]
+    rng = np.random.default_rng(0)
+
+    def misses(size):
+        """How far each end of the consistent interval lies from c, in 2,000 logs."""
+        found = [consistent_interval(risk, risk >= 0.4) for risk in rng.random((2000, size))]
+        return np.array([(each.low, each.high) for each in found]) - 0.4
+
     # The theorem covers every consistent estimate, so take the worst.
-    failures = (np.maximum(runs["high"] - 0.4, 0.4 - runs["low"]) > 0.02).sum()
+    failures = int((np.abs(misses(size)).max(axis=1) > 0.02).sum())
     exact = 2 * 0.98**size - 0.96**size
     assert 0.25 < exact <= 0.3
-    assert stats.binomtest(failures, 150, exact).pvalue > 0.001
+    assert stats.binomtest(failures, 2000, exact).pvalue > 0.001
     # Half the difference of two exponential gaps has mean size 1 / (2 m), and as large a deviation.
-    scaled = study.summary["mean_error"] * 2 * (study.summary["size"] + 1)
-    assert list(scaled) == pytest.approx([1, 1], abs=3.5 / math.sqrt(150))
+    for size in (100, 400, 1600):
+        error = np.abs(misses(size).mean(axis=1)).mean()
+        assert error * 2 * (size + 1) == pytest.approx(1, abs=3.5 / math.sqrt(2000))
 
 
 @pytest.mark.parametrize("density", [0.05, 4])
