@@ -73,11 +73,9 @@ class RuleList(HypothesisClass):
                 present[second] & ~present[first]
             ).any():
                 raise ModelError(
-                    f"The rules {names[first]!r} and {names[second]!r} are each best "
-                    "for some cost, "
-                    "yet each says yes to a case that the other refuses. The optimal "
-                    "subset is then "
-                    "not monotone and induces no posterior; put them in separate classes."
+                    f"The rules {names[first]!r} and {names[second]!r} are each best for some "
+                    "cost, yet each says yes to a case that the other refuses. The optimal subset "
+                    "is then not monotone and induces no posterior; put them in separate classes."
                 )
         return reach
 

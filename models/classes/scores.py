@@ -10,12 +10,17 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 
 from idtprob.core import columns as checked
-from idtprob.core.arrays import Floats
+from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import ModelError
 from idtprob.models.classes.base import HypothesisClass, cell_means
 from idtprob.models.classes.populations import as_table, columns_of, gaussian_along
 from idtprob.models.populations.base import Population
 from idtprob.models.populations.standard import GaussianClasses
+
+_ROUND_OFF = 1e-14
+
+# Equal risks must stay equal after averaging, or round-off would seem to tell their levels apart.
+_DECIMALS = 13
 
 
 class LinearScore(HypothesisClass):
@@ -45,7 +50,7 @@ class LinearScore(HypothesisClass):
         )
 
     def induced(self, features: pd.DataFrame, risk: Floats, weight: Floats | None = None) -> Floats:
-        level = np.unique(self.score(features), return_inverse=True)[1]
+        level = levels_of(self.score(features))[1]
         return rising(*cell_means(level, risk, weight))[level]
 
     def induced_in(self, population: Population, features: pd.DataFrame) -> Floats:
@@ -54,9 +59,9 @@ class LinearScore(HypothesisClass):
         else:
             table = as_table(population)
             score, risk, probability = self.score(columns_of(table)), table.risk, table.probability
-        levels, level = np.unique(score, return_inverse=True)
+        levels, level = levels_of(score)
         curve = rising(*cell_means(level, risk, probability))
-        return np.interp(self.score(features), levels, curve)
+        return np.interp(self.score(features), levels, curve).round(_DECIMALS)
 
 
 class ScoreThreshold(LinearScore):
@@ -71,6 +76,14 @@ class ScoreThreshold(LinearScore):
         self.assumption = f"judges by {score} alone, and knows the risk at each of its values"
 
 
+def levels_of(score: Floats) -> tuple[Floats, Integers]:
+    """The distinct scores, and each row's position among them. 0.1 + 0.2 is the same as 0.3."""
+    values, value = np.unique(score, return_inverse=True)
+    size = np.abs(values)
+    new = np.append(True, np.diff(values) > _ROUND_OFF * (size[1:] + np.median(np.abs(score))))
+    return values[new], (np.cumsum(new) - 1)[value]
+
+
 def rising(risk: Floats, weight: Floats) -> Floats:
     """The nearest non-decreasing risks."""
-    return np.clip(isotonic_regression(risk, weights=weight).x, 0, 1)
+    return np.clip(isotonic_regression(risk, weights=weight).x, 0, 1).round(_DECIMALS)

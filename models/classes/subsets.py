@@ -34,9 +34,9 @@ class FeatureSubset(HypothesisClass):
         seen = self.seen(features)
         if continuous := continuous_columns(seen):
             raise InputError(
-                f"Values of {continuous[0]!r} hardly repeat, so these rows do not "
-                "show the mean risk "
-                "at each. Give the class its population, as in FeatureSubset(..., population=...)."
+                f"Values of {continuous[0]!r} hardly repeat, so these rows do not show the mean "
+                "risk at each. Give the class its population, as in "
+                "FeatureSubset(..., population=...)."
             )
         cell = np.zeros(len(seen), dtype=np.intp)
         if self.columns:

@@ -15,8 +15,9 @@ from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError, ModelError
 from idtprob.models.classes.base import HypothesisClass, cell_means
 from idtprob.models.classes.rule_list import RuleList, highest_costs, induced_by
-from idtprob.models.classes.scores import LinearScore, rising
+from idtprob.models.classes.scores import LinearScore, levels_of, rising
 from idtprob.models.classes.subsets import FeatureSubset
+from idtprob.solvers.classes.evidence import plausible_cuts, require_difference, require_rise
 
 # A score with more levels than this is discrete only if they hold this many cases on average.
 _FEW_LEVELS = 20
@@ -25,6 +26,9 @@ _CASES_PER_LEVEL = 100
 # Where sampling error pools two levels, a cut between them is evidence that c is near their pooled
 # risk, not a refutation. Adding this much, in all, over the levels keeps them in order.
 _TIE_BREAK = 1e-8
+
+# A rule that is best in none of this many draws is taken to be best for no cost.
+_RULE_DRAWS = 500
 
 
 def estimate_induced(
@@ -95,52 +99,48 @@ class _CellRates:
         return self.rate[self.cell]
 
     def draws(self, count: int, focus: Floats | None = None) -> Iterator[Floats]:
+        return (each[self.cell] for each in self.cell_draws(count))
+
+    def cell_draws(self, count: int) -> Iterator[Floats]:
         # Each cell's draws are evenly spaced in probability, so few draws give steady limits.
         even = np.tile((np.arange(count)[:, None] + 0.5) / count, len(self.rate))
         shares = np.random.default_rng(self.seed).permuted(even, axis=0)
         ones = self.rate * self.total
-        return (
-            special.betaincinv(ones + 0.5, self.total - ones + 0.5, each)[self.cell]
-            for each in shares
-        )
+        return (special.betaincinv(ones + 0.5, self.total - ones + 0.5, each) for each in shares)
 
 
 def _along_score(
     belief: LinearScore, features: pd.DataFrame, outcome: Booleans, weight: Floats | None, seed: int
 ) -> InducedFit:
     score = belief.score(features)
-    levels, level = np.unique(score, return_inverse=True)
+    levels, level = levels_of(score)
     rates: Any = _CellRates.of(level, outcome, weight, seed)
-    _refuse_falling(belief, rates)
+    require_rise(belief.name or belief.columns[0], rates.rate, rates.total)
+    rank = np.cumsum(np.append(0, plausible_cuts(rates.rate, rates.total)))
     description = "the isotonic regression of the outcome on the score"
     if len(levels) > max(_FEW_LEVELS, rates.total.sum() / _CASES_PER_LEVEL):
-        from idtprob.solvers.risk import estimate_risk
+        if level[~outcome].max() < level[outcome].min():
+            # The score settles the outcome. A smooth curve would invent uncertain cases.
+            rates = _CellRates.of(outcome.astype(np.intp), outcome, weight, seed)
+        else:
+            from idtprob.solvers.risk import estimate_risk
 
-        # Isotonic regression alone is a coarse staircase here, and resampling it is inconsistent.
-        rates = estimate_risk(pd.DataFrame({"score": score}), outcome, weight, seed=seed)
-        description = "a smooth, rising curve of the outcome's rate against the score"
-    induce = partial(_strictly_rising, level, weight)
+            # Isotonic regression alone is a coarse staircase, and resampling it is inconsistent.
+            rates = estimate_risk(pd.DataFrame({"score": score}), outcome, weight, seed=seed)
+            description = "a smooth, rising curve of the outcome's rate against the score"
+    induce = partial(_rising_in_order, level, rank, weight)
     curve = cell_means(level, induce(rates.risk), None)[0]
     return InducedFit(rates, induce, description, partial(_on_curve, belief, levels, curve))
 
 
-def _refuse_falling(belief: LinearScore, rates: _CellRates) -> None:
-    """Isotonic regression would flatten a reversed score, and put c at the outcome's base rate."""
-    rank = np.cumsum(rates.total) - rates.total / 2
-    rank -= np.average(rank, weights=rates.total)
-    base = np.average(rates.rate, weights=rates.total)
-    spread = np.sqrt(rates.total @ rank**2 * base * (1 - base))
-    if (rates.total * rank) @ rates.rate < -3 * spread - 1e-9 * rates.total.sum():
-        raise InputError(
-            f"The outcome falls as {belief.name or belief.columns[0]} rises. A higher score must "
-            "mean a higher risk: negate the score, or check which label of the outcome means 1."
-        )
+def _rising_in_order(
+    level: Integers, rank: Integers, weight: Floats | None, risk: Floats
+) -> Floats:
+    return _untied(rising(*cell_means(level, risk, weight)), rank)[level]
 
 
-def _strictly_rising(level: Integers, weight: Floats | None, risk: Floats) -> Floats:
-    curve = rising(*cell_means(level, risk, weight))
-    order = (np.arange(len(curve)) + 0.5) / len(curve)
-    return (curve + _TIE_BREAK * (order - curve))[level]
+def _untied(posterior: Floats, rank: Integers) -> Floats:
+    return posterior + _TIE_BREAK * ((rank + 0.5) / (rank.max() + 1) - posterior)
 
 
 def _on_curve(belief: LinearScore, levels: Floats, curve: Floats, features: pd.DataFrame) -> Floats:
@@ -152,18 +152,25 @@ def _among_rules(
 ) -> InducedFit:
     patterns, cell = np.unique(belief.decisions(features), axis=1, return_inverse=True)
     rates = _CellRates.of(cell.ravel(), outcome, weight, seed)
+    disputed = patterns.any(axis=0) & ~patterns.all(axis=0)
+    require_difference(rates.rate[disputed], rates.total[disputed])
     reach = belief.checked_reach(patterns, rates.rate, rates.total)
-    induce = partial(_by_best_rules, patterns, rates.cell, weight)
+    drawn = (highest_costs(patterns, each, rates.total) for each in rates.cell_draws(_RULE_DRAWS))
+    plausible = np.any([reach, *drawn], axis=0)
+    induce = partial(_by_best_rules, patterns, patterns[plausible].sum(axis=0), rates.cell, weight)
     return InducedFit(
         rates, induce, "each rule's rates of error", partial(_by_reach, belief, reach)
     )
 
 
 def _by_best_rules(
-    patterns: Booleans, cell: Integers, weight: Floats | None, risk: Floats
+    patterns: Booleans, rank: Integers, cell: Integers, weight: Floats | None, risk: Floats
 ) -> Floats:
     """A draw in which the best rules are not nested is kept, by the supremum in Lemma 4.5."""
-    return induced_by(patterns, highest_costs(patterns, *cell_means(cell, risk, weight)))[cell]
+    posterior = induced_by(patterns, highest_costs(patterns, *cell_means(cell, risk, weight)))
+    # Cells on which all the rules agree are certain, and must not seem to bound c.
+    unanimous = patterns.all(axis=0) | ~patterns.any(axis=0)
+    return np.where(unanimous, posterior, _untied(posterior, rank))[cell]
 
 
 def _by_reach(belief: RuleList, reach: Floats, features: pd.DataFrame) -> Floats:
