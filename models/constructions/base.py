@@ -20,6 +20,8 @@ from idtprob.models.deciders.rules import Optimal
 from idtprob.models.populations.base import Population
 from idtprob.models.populations.standard import FiniteTable
 
+_ROUND_OFF = 1e-14
+
 
 class Gridded(Population):
     """A population that is sampled exactly, and has a fine grid for sums over all its cases."""
@@ -87,17 +89,19 @@ def cells(
 ) -> tuple[Floats, Floats]:
     """The midpoints and widths of cells up to ``step`` wide, with an edge at each break.
 
-    The grid runs through the first break. It repeats after ``period`` if that is a step or more,
-    so that scores which differ by a period are cut at the same values.
+    The edges repeat after ``period`` if that is a step or more, so that scores which differ by a
+    period are cut at the same values.
     """
     breaks = list(breaks)
+    grids = [(breaks[0], step)]
     if step <= period < math.inf:
-        step = period / math.ceil(period / step)
-    steps = np.arange(math.floor((low - breaks[0]) / step), math.ceil((high - breaks[0]) / step))
-    fixed = np.unique(np.clip([low, high, *breaks], low, high))
-    grid = breaks[0] + step * steps
-    clear = np.abs(grid[:, None] - fixed).min(axis=1) > 1e-6 * step
-    edges = np.union1d(fixed, grid[clear & (grid > low) & (grid < high)])
+        grids = [(breaks[0], period / math.ceil(period / step)), *((at, period) for at in breaks)]
+    lines = [
+        at + gap * np.arange(math.floor((low - at) / gap), math.ceil((high - at) / gap))
+        for at, gap in grids
+    ]
+    edges = np.unique(np.concatenate([[low, high], breaks, *lines]).clip(low, high))
+    edges = edges[np.append(True, np.diff(edges) > _ROUND_OFF)]
     return (edges[:-1] + edges[1:]) / 2, np.diff(edges)
 
 

@@ -39,7 +39,7 @@ class TwoLines(Gridded):
     def as_table(self) -> FiniteTable:
         shift, step = 2 * self.eps, 1 / 4096
         lower, lower_width = cells(-1, 1, step, [0, -shift, 1 - shift], shift)
-        upper, upper_width = cells(0, 1, step, [0, shift], shift)
+        upper, upper_width = cells(0, 1, step, [0, shift, 1], shift)
         x1 = np.concatenate([[-1], lower, upper])
         cases = _cases(x1, np.arange(len(x1)) > len(lower))
         on_lines = self.p_c * np.append(2.5 * lower_width, 10 * upper * upper_width)
@@ -52,23 +52,30 @@ class TwoLines(Gridded):
 
     def along_tilted(self, score: Floats) -> Floats:
         """The posterior that thresholds on x1 − 2 eps x2 induce: equation 18, up to a plateau."""
-        return _risk_at(np.minimum(score, self.plateau), 2 * self.eps)
+        return np.maximum(
+            _risk_at(np.minimum(score, self.plateau[0]), 2 * self.eps), (1 + score) / 2
+        )
 
     @cached_property
-    def plateau(self) -> float:
-        """The highest threshold on x1 − 2 eps x2, short of refusing all, that is ever optimal.
+    def plateau(self) -> tuple[float, float]:
+        """The stretch of x1 − 2 eps x2 in which no threshold is optimal for any cost.
 
-        Past 1 − 2 eps the upper line has ended, so the risk drops. Isotonic regression pools the
-        scores from the point at which the risk equals the mean risk of all the scores above.
+        At 1 − 2 eps the upper line ends, so the risk drops. Isotonic regression pools a stretch
+        around that point, whose mean risk equals the risk at each of its ends.
         """
         shift = 2 * self.eps
 
-        def surplus(start: float) -> float:
-            # In terms of 1 − risk, which only the lower line has and which keeps its precision.
-            mass = 2.5 * (1 - start) + 5 * (1 - start - shift) * (1 + start + shift)
-            return 0.625 * (1 - start) / mass - 1 / (2 + 8 * (start + shift))
+        # In terms of distances below 1, which keep their precision when eps is small.
+        def ends(level: float) -> tuple[float, float]:
+            return level * (10 + 8 * shift) / (1 + 8 * level), 2 * level
 
-        return float(brentq(surplus, 0, 1 - shift, xtol=1e-15))
+        def surplus(level: float) -> float:
+            start, end = ends(level)
+            mass = 2.5 * (start - end) + 5 * (start - shift) * (2 + shift - start)
+            return 0.625 * (start**2 - end**2) / mass - level
+
+        start, end = ends(brentq(surplus, shift / 10, shift / 2, xtol=1e-15 * shift))
+        return 1 - start, 1 - end
 
 
 def theorem_d1(eps: float = 1 / 32, p_c: float = 0.1) -> Construction:

@@ -14,7 +14,7 @@ from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import InputError
 from idtprob.models.classes.base import HypothesisClass, cell_means
 from idtprob.models.classes.populations import as_table, columns_of
-from idtprob.models.classes.scores import LinearScore, rising
+from idtprob.models.classes.scores import LinearScore, levels_of, rising
 from idtprob.models.constructions.base import Construction, Gridded, cells, checked_up_to
 from idtprob.models.populations.base import Population
 from idtprob.models.populations.standard import FiniteTable
@@ -108,6 +108,6 @@ def _isotonic_inside(at: Floats, score: Floats, risk: Floats, weight: Floats | N
     inside = (score >= _LOWEST_CUT) & (score < _HIGHEST_CUT)
     if not inside.any():
         return np.full(len(at), 0.5)  # every rule is then optimal, at every cost
-    levels, level = np.unique(score[inside], return_inverse=True)
+    levels, level = levels_of(score[inside])
     curve = rising(*cell_means(level, risk[inside], None if weight is None else weight[inside]))
     return np.interp(at, levels, curve)
