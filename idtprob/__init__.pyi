@@ -2,6 +2,8 @@ from . import models as models
 from . import plots as plots
 from . import solvers as solvers
 from .auditing.audit import audit as audit
+from .auditing.refute import refute as refute
+from .auditing.result import Audit as Audit
 from .auditing.threshold_test import threshold_test as threshold_test
 from .checking.compare import Comparison as Comparison
 from .checking.compare import compare as compare

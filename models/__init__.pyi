@@ -10,8 +10,10 @@ from .deciders.cases import Cases as Cases
 from .deciders.costs import Costs as Costs
 from .deciders.costs import CovariateCost as CovariateCost
 from .deciders.costs import OneCost as OneCost
+from .deciders.groups import PerGroup as PerGroup
 from .deciders.maker import DecisionMaker as DecisionMaker
 from .deciders.pooling import PerDecider as PerDecider
+from .deciders.private_signal import PrivateSignal as PrivateSignal
 from .deciders.rules import AsymmetricLapse as AsymmetricLapse
 from .deciders.rules import Boltzmann as Boltzmann
 from .deciders.rules import Lapse as Lapse

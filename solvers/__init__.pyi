@@ -1,3 +1,4 @@
+from .bounds.cells import bounds_program as bounds_program
 from .catalogue import registry as registry
 from .checked import solve_checked as solve_checked
 from .minimax.programs import consistent_program as consistent_program

@@ -25,6 +25,7 @@ def compare(
     weight: options.Weight = None,
     case: options.Case = None,
     decider: options.Decider = None,
+    cluster: options.Cluster = None,
     covariate: options.Covariate = None,
     period: options.Period = None,
     positive: options.Positive = None,

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from idtprob import reports
 from idtprob.cli import options
-from idtprob.cli.output import finish, say, say_table
+from idtprob.cli.estimates import show_model
+from idtprob.cli.output import Findings, finish, say
+from idtprob.core.errors import InputError
 
 if TYPE_CHECKING:
+    from idtprob.cli.hypotheses import Parts
     from idtprob.core.estimate import Estimate
-
-_TITLES = {"bayes": "Bayesian", "minimax": "Minimax"}
+    from idtprob.core.log import DecisionLog
+    from idtprob.fitting.settings import Settings
+    from idtprob.fitting.survey import Request
 
 
 def fit(
@@ -25,6 +32,18 @@ def fit(
     weight: options.Weight = None,
     case: options.Case = None,
     decider: options.Decider = None,
+    group: Annotated[
+        str | None, options.column("Audit: fit a cost per group, and compare them.")
+    ] = None,
+    cluster: options.Cluster = None,
+    margin: options.Margin = 0.05,
+    refute: Annotated[
+        bool,
+        typer.Option(
+            "--refute",
+            help="Try to overturn the audit: shuffled groups, another risk model, other priors.",
+        ),
+    ] = False,
     covariate: options.Covariate = None,
     period: options.Period = None,
     positive: options.Positive = None,
@@ -33,14 +52,36 @@ def fit(
     model: options.Models = None,
     method: Annotated[
         str | None,
-        typer.Option(metavar="bayes|minimax", help="By default, every one that applies."),
+        typer.Option(metavar="bayes|minimax|bounds", help="By default, every one that applies."),
     ] = None,
+    cells: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="For bounds: columns that the decider surely saw."),
+    ] = None,
+    lapse: Annotated[
+        float, typer.Option(help="For bounds: the share of decisions that may be reversed.")
+    ] = 0.0,
+    search: Annotated[
+        str | None,
+        typer.Option(
+            metavar="subsets|linear", help="The decider may ignore or misweigh some of --features."
+        ),
+    ] = None,
+    max_features: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Search only subsets of up to this many features."),
+    ] = None,
+    jobs: Annotated[
+        int,
+        typer.Option(metavar="N", help="Workers for a search; the result does not depend on it."),
+    ] = 1,
     solver: Annotated[
         str | None, typer.Option(metavar="NAME", help="Override the automatic choice of solver.")
     ] = None,
     level: options.Level = 0.95,
     seed: options.Seed = 0,
     device: options.Device = "cpu",
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Find how many false alarms a decider accepts to avoid one miss.
@@ -49,81 +90,106 @@ def fit(
     Without --model this fits boltzmann, and also optimal if one threshold explains every row.
     """
     flags = dict(locals())
+    _check_flags(flags)
     decisions = options.read_log(flags)
 
     from idtprob.cli.hypotheses import Parts, load_models
-    from idtprob.fitting.solving import Settings
-    from idtprob.fitting.survey import default_models, survey
+    from idtprob.fitting.settings import Settings
+    from idtprob.fitting.survey import Request
 
-    settings = Settings(level, seed, solver, device=device)
-    named = load_models(model or [])
+    settings = Settings(
+        level, seed, solver, device=device, cells=options.listed(cells), lapse=lapse
+    )
     parts = Parts.of(flags)
-    risks = parts.risks(decisions, seed)
-    hypotheses = [parts.added_to(each) for each in named or default_models(risks)]
-    found = survey(hypotheses, risks, method and method.lower(), settings)
-    unused = (
-        ["The risk is given, so it was not estimated from --features."] if risk and features else []
+    request = Request(load_models(model or []), method and method.lower(), parts.added_to)
+    if group is not None:
+        from idtprob.cli.audit import run_audit
+
+        found = run_audit(decisions, request, parts, settings, margin, refute)
+    elif search is not None:
+        found = _searched(decisions, request, settings, search, max_features, jobs)
+    else:
+        found = _fitted(decisions, request, parts, settings)
+    if risk and features and not search:
+        found.warnings.insert(0, "The risk is given, so it was not estimated from --features.")
+    summary = options.describe(decisions)
+    if report is not None:
+        found.report(
+            report, summary=summary, warnings=found.warnings, command=options.command_line()
+        )
+
+    def show() -> None:
+        say(summary)
+        say("c is the cost of a false alarm when a miss costs 1 - c.")
+        found.show()
+
+    finish(found.answer | options.log_fields(decisions), found.warnings, None if as_json else show)
+
+
+def _check_flags(flags: dict[str, Any]) -> None:
+    """A flag that would be ignored is an error."""
+
+    def flag(name: str) -> str:
+        return "--" + name.replace("_", "-")
+
+    for name, needed in (("max_features", "search"), ("refute", "group"), ("search", "features")):
+        if flags[name] not in (None, False) and not flags[needed]:
+            raise InputError(f"{flag(name)} goes with {flag(needed)}; give that too.")
+    for name in ("group", "decider", "score", "covariate", "solver", "cells", "lapse"):
+        if flags["search"] is not None and flags[name]:
+            raise InputError(f"--search cannot be combined with {flag(name)}. Leave one out.")
+    for name in ("cells", "lapse"):
+        if flags[name] and (flags["method"] or "bounds").lower() != "bounds":
+            raise InputError(f"{flag(name)} goes with --method bounds.")
+
+
+def _fitted(log: DecisionLog, request: Request, parts: Parts, settings: Settings) -> Findings:
+    from idtprob.fitting.survey import disagreements, fit_or_failure, survey
+
+    risks = parts.risks(log, settings.seed)
+    found = survey(
+        request,
+        [risks],
+        settings,
+        lambda model, method: fit_or_failure(model, risks, method, settings),
+    )
+    estimates = [each for own in found.by_model for each in own]
+    warnings = [warning for each in estimates for warning in each.warnings]
+    warnings += [*found.warnings, *(each for own in found.by_model for each in disagreements(own))]
+    answer = {"estimates": [row for each in estimates for row in options.json_rows(each)]}
+
+    def report(path: Path, **page: Any) -> None:
+        reports.fit_report(path, by_model=found.by_model, risks=risks, **page)
+
+    return Findings(answer, warnings, partial(_show_models, found.by_model), report)
+
+
+def _searched(
+    log: DecisionLog, request: Request, settings: Settings, family: str, most: int | None, jobs: int
+) -> Findings:
+    from idtprob.cli.search import run_search
+
+    found = run_search(
+        log,
+        family=family.lower(),
+        max_features=most,
+        models=list(request.models),
+        method=request.method,
+        level=settings.level,
+        seed=settings.seed,
+        jobs=jobs,
     )
 
     def show() -> None:
-        say(options.describe(decisions))
-        say("c is the cost of a false alarm when a miss costs 1 - c.")
-        for estimates in found.by_model:
-            _show_model(estimates)
+        _show_models(found.by_model)
+        found.show()
 
-    rows = [
-        row for estimates in found.by_model for each in estimates for row in options.json_rows(each)
-    ]
-    answer = {"estimates": rows, **options.log_fields(decisions)}
-    finish(answer, [*unused, *found.warnings], None if as_json else show)
+    def report(path: Path, **page: Any) -> None:
+        reports.search_report(path, by_model=found.by_model, answer=found.answer, **page)
+
+    return Findings(found.answer, found.warnings, show, report)
 
 
-def _show_model(estimates: list[Estimate]) -> None:
-    first = estimates[0]
-    titles = [_TITLES.get(each.method, each.method) for each in estimates]
-    costs, intervals = zip(*map(_own_cells, estimates), strict=True)
-    interval_title = f"{100 * first.level:g}% interval"
-    others = dict.fromkeys(name for each in estimates for name in each.parameters if name != "c")
-    say()
-    say_table(
-        [first.model, *titles],
-        [
-            ["typical c" if first.deciders else "c", *costs],
-            [interval_title, *intervals],
-            *([name, *(_parameter(each, name) for each in estimates)] for name in others),
-            ["solver", *(each.solver or "none" for each in estimates)],
-            ["assumes", *(each.assumption for each in estimates)],
-        ],
-    )
-    say()
-    for title, each in zip(titles, estimates, strict=True):
-        if each.posterior is not None or not each.deciders:
-            say(f"{title}: the {'typical ' * bool(each.deciders)}decider {each.sentence}.")
-    if first.consistent and first.witness:
-        (low, high), rows = first.consistent[0], " and ".join(map(str, first.witness))
-        pinned = f"row{'s' * (len(first.witness) > 1)} {rows}"
-        say(f"Every decision is optimal for c above {low:.6g} and up to {high:.6g}; see {pinned}.")
-    if split := {
-        title: each.deciders for title, each in zip(titles, estimates, strict=True) if each.deciders
-    }:
-        say()
-        say_table(
-            ["decider", *(name for title in split for name in (f"{title} c", interval_title))],
-            (
-                [str(row[0].decider), *(cell for each in row for cell in options.cells(each))]
-                for row in zip(*split.values(), strict=True)
-            ),
-        )
-
-
-def _own_cells(estimate: Estimate) -> tuple[str, str]:
-    unpooled = estimate.deciders and estimate.posterior is None
-    return ("see each decider", "") if unpooled else options.cells(estimate)
-
-
-def _parameter(estimate: Estimate, name: str) -> str:
-    """A parameter means nothing once its model is refuted or confounded with the cost."""
-    found = estimate.parameters.get(name)
-    if found is None or estimate.status != "ok":
-        return ""
-    return f"{found.median:.3g} ({found.low:.3g} to {found.high:.3g})"
+def _show_models(by_model: list[list[Estimate]]) -> None:
+    for estimates in by_model:
+        show_model(estimates)

@@ -13,7 +13,7 @@ from typing import Any
 from idtprob import models
 from idtprob.core.errors import InputError, ModelError
 from idtprob.core.log import DecisionLog
-from idtprob.fitting.classes import risks_for
+from idtprob.fitting.classes import risks_if_any
 from idtprob.fitting.risks import Risks
 from idtprob.models.deciders.isolation import checked_seed
 from idtprob.models.deciders.naming import part_name
@@ -52,10 +52,15 @@ class Parts:
         if flags["score"] is not None:
             belief = models.ScoreThreshold(flags["score"])
             belief.name = ""  # every model has it, so it tells none apart
-        return cls(belief, flags["decider"], flags["covariate"], flags["period"])
+        return cls(
+            belief,
+            None if flags.get("group") else flags["decider"],
+            flags["covariate"],
+            flags["period"],
+        )
 
     def risks(self, log: DecisionLog, seed: int) -> Risks:
-        return risks_for(self.belief or models.TrueRisk(), log, None, checked_seed(seed))
+        return risks_if_any(self.belief or models.TrueRisk(), log, None, checked_seed(seed))
 
     def added_to(self, model: models.DecisionMaker) -> models.DecisionMaker:
         costs = model.costs

@@ -54,6 +54,8 @@ Score = Annotated[str | None, column("The decider thresholds this score; needs -
 Weight = Annotated[str | None, column("How many decisions each row stands for.")]
 Case = Annotated[str | None, column("Rows with the same value are one case, judged several times.")]
 Decider = Annotated[str | None, column("Who decided. Each gets a partly pooled cost and noise.")]
+Cluster = Annotated[str | None, column("Rows with the same value depend on each other.")]
+Margin = Annotated[float, typer.Option(help="The difference in c that counts as equivalent.")]
 Covariate = Annotated[str | None, column("The cost varies with this, such as the trial number.")]
 Period = Annotated[
     float | None, typer.Option(help="The covariate wraps around after this, as hours do after 24.")
@@ -80,6 +82,11 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="The torch device to c
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
+def listed(flag: Sequence[str] | None) -> list[str]:
+    """The names given to a flag that may be repeated, or list several with commas."""
+    return [name for each in flag or [] for name in map(str.strip, each.split(",")) if name]
+
+
 def read_log(flags: Mapping[str, Any]) -> DecisionLog:
     """The log that a command's flags describe."""
     from idtprob.core.log import DecisionLog
@@ -88,9 +95,8 @@ def read_log(flags: Mapping[str, Any]) -> DecisionLog:
     def named(*roles: str) -> list[str]:
         return [flags[role] for role in roles if flags.get(role) is not None]
 
-    roles = ("decision", "risk", "outcome", "weight", "case", "decider")
-    features = [name.strip() for each in flags["features"] or [] for name in each.split(",")]
-    features = list(filter(None, features))
+    roles = ("decision", "risk", "outcome", "weight", "case", "decider", "group", "cluster")
+    features = listed(flags["features"])
     if flags.get("score") is not None:
         if features or not named("risk", "outcome"):
             raise InputError(
@@ -100,9 +106,11 @@ def read_log(flags: Mapping[str, Any]) -> DecisionLog:
         features = [flags["score"]]
     table = read_table(
         flags["log"],
-        columns=list(dict.fromkeys([*named(*roles, "covariate"), *features])),
+        columns=list(
+            dict.fromkeys([*named(*roles, "covariate"), *features, *listed(flags.get("cells"))])
+        ),
         numeric=named("risk", "weight", "score"),
-        text=named("case", "decider"),
+        text=named("case", "decider", "group", "cluster"),
         encoding=flags["encoding"],
     )
     return DecisionLog.from_frame(
@@ -131,8 +139,8 @@ def describe(log: DecisionLog) -> str:
     """One line on what was read."""
     cases = "" if log.case is None else f" on {len(log.case.categories):,} cases"
     people = "" if log.decider is None else f" by {len(log.decider.categories):,} deciders"
-    risk = "known"
-    if log.risk is None and log.features is not None:
+    risk = "unknown" if log.risk is None else "known"
+    if log.risk is None and log.features is not None and not log.selective:
         risk = f"estimated from {', '.join(log.features.columns)}"
     return f"{log.total:,} decisions{cases}{people}; risk {risk}."
 

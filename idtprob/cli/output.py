@@ -8,6 +8,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import typer
@@ -16,6 +17,16 @@ from idtprob.core.errors import IdtprobError
 from idtprob.core.progress import displayed
 
 _QUIET_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A command's result as JSON, its warnings, and how to print it and to write its report."""
+
+    answer: dict[str, Any]
+    warnings: list[str]
+    show: Callable[[], None]
+    report: Callable[..., None]
 
 
 def user_errors(command: Callable[..., None]) -> Callable[..., None]:

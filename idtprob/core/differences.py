@@ -57,6 +57,10 @@ class Difference:
         lower, higher = (self.a, self.b) if self.high < 0 else (self.b, self.a)
         return f"acts as if a lower risk were enough for a yes in {lower} than in {higher}"
 
+    def formatted(self) -> str:
+        """The interval as text."""
+        return "withheld" if self.low is None else f"{self.low:+.3f} to {self.high:+.3f}"
+
     def to_dict(self) -> dict[str, Any]:
         """A row under ``"differences"`` in JSON."""
         return asdict(self) | {"verdict": self.verdict}

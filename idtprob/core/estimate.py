@@ -9,7 +9,14 @@ from typing import Any, Literal, NamedTuple
 
 from idtprob.core.solutions import Posterior
 
-Status = Literal["ok", "one-sided bound", "not identified", "assumption refuted", "not converged"]
+Status = Literal[
+    "ok",
+    "two-sided bound",
+    "one-sided bound",
+    "not identified",
+    "assumption refuted",
+    "not converged",
+]
 
 
 class Summary(NamedTuple):
@@ -29,8 +36,8 @@ class Estimate:
         low: The interval's lower end; 0 if nothing bounds c below, None if the assumption is
             refuted.
         high: The upper end; 1 if nothing bounds c above, None if the assumption is refuted.
-        status: "ok", "one-sided bound", "not identified" or "assumption refuted". The command
-            also reports "not converged", where ``fit`` raises.
+        status: "ok", "two-sided bound", "one-sided bound", "not identified" or
+            "assumption refuted". The command also reports "not converged", where ``fit`` raises.
         reason: Why the status is not "ok".
         assumption: What must hold for the interval to cover c.
         approximate: Whether coverage rests on an approximation, as it does for an estimated risk.
@@ -71,6 +78,8 @@ class Estimate:
         if self.low is None or self.high is None or (self.low, self.high) == (0, 1):
             return f"reveals no trade-off here ({self.status})"
         best, limits = false_alarms_in_words(self.c, self.low, self.high)
+        if best is None and 0 < self.low <= self.high < 1:
+            return f"acts as if one miss weighs as much as {limits} false alarms"
         if best is None:
             side, _, limit = limits.rpartition(" ")
             return f"acts as if one miss weighs {side} as much as {limit} false alarms"

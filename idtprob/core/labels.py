@@ -144,3 +144,9 @@ class _Coded:
                 "Name it with --positive LABEL, or positive= in Python."
             )
         return np.array([key in named for key in self.key_of_code], dtype=bool)[self.codes]
+
+
+def label_codes(column: pd.Series) -> np.ndarray:
+    """A code for each cell, shared by labels that are spelled alike."""
+    codes, distinct = pd.factorize(column)
+    return pd.factorize(np.array([_spelling(label) for label in distinct], dtype=object))[0][codes]

@@ -13,11 +13,9 @@ from idtprob.core import columns as checked
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
 from idtprob.core.labels import NO_LABEL, read_labels, respelled
+from idtprob.core.missing import dropped_note, incomplete_rows, unlabelled_decision
 
-_MISSING = (
-    "the value is missing. Fill it in, or leave such rows out with --drop-missing "
-    "(drop_missing=True in Python)."
-)
+_NAMED = ("case", "decider", "group", "cluster")
 
 
 class DecisionLog:
@@ -28,12 +26,15 @@ class DecisionLog:
     Args:
         decision: What was decided. Any two labels.
         risk: The probability that the outcome is 1, given what the decider saw.
-        outcome: What was true, whatever was decided. It may be blank only if the risk is known.
+        outcome: What was true, whatever was decided. Leave it blank where it was never learned,
+            or where the decision could have changed it.
         features: A table of what the decider saw. Without ``risk``, the risk is estimated from
             these and the outcome.
         weight: How many decisions each row stands for.
         case: Rows with the same value are one case, judged several times.
         decider: Who made each decision.
+        group: The group of each case, for an audit.
+        cluster: Rows with the same value depend on each other, as those of one site do.
         columns: A table of further columns that a model may read.
         positive: The label that means 1, several such labels, or a dict from column name to label.
             0/1, true/false and yes/no need none.
@@ -52,6 +53,8 @@ class DecisionLog:
     weight: Floats | None
     case: pd.Categorical | None
     decider: pd.Categorical | None
+    group: pd.Categorical | None
+    cluster: pd.Categorical | None
 
     def __init__(
         self,
@@ -63,11 +66,13 @@ class DecisionLog:
         weight: Any = None,
         case: Any = None,
         decider: Any = None,
+        group: Any = None,
+        cluster: Any = None,
         columns: Any = None,
         positive: Any = None,
         drop_missing: bool = False,
     ) -> None:
-        if risk is None and (outcome is None or features is None):
+        if risk is None and outcome is None:
             raise InputError(
                 "Decisions alone reveal no cost. Give each case's risk (--risk), or the outcome "
                 "and the features to estimate it from (--outcome and --features)."
@@ -79,13 +84,15 @@ class DecisionLog:
             "weight": weight,
             "case": case,
             "decider": decider,
+            "group": group,
+            "cluster": cluster,
             "features": features,
             "columns": columns,
         }
         parts = _aligned({role: values for role, values in given.items() if values is not None})
-        incomplete = _incomplete_rows(parts, drop_missing)
+        incomplete = incomplete_rows(parts, drop_missing)
         self.dropped = int(incomplete.sum())
-        self._notes = [_dropped_note(parts, incomplete)] if self.dropped else []
+        self._notes = [dropped_note(parts["decision"].index, incomplete)] if self.dropped else []
         if self.dropped:
             parts = {role: part[~incomplete] for role, part in parts.items()}
 
@@ -96,6 +103,8 @@ class DecisionLog:
         self.weight = checked.counts(parts["weight"]) if "weight" in parts else None
         self.case = checked.identifiers(parts["case"]) if "case" in parts else None
         self.decider = checked.identifiers(parts["decider"]) if "decider" in parts else None
+        self.cluster = checked.identifiers(parts["cluster"]) if "cluster" in parts else None
+        self.group = _groups(parts["group"], self._notes) if "group" in parts else None
         self.features = _checked_features(parts.get("features"), self._notes)
         self._columns: pd.DataFrame | None = parts.get("columns")
         if self.weight is not None and not self.weight.all():
@@ -104,6 +113,11 @@ class DecisionLog:
             left = f" after leaving out {self.dropped:,} incomplete rows" if self.dropped else ""
             raise InputError(f"The log holds no decisions{left}.")
         self._check_cases()
+        if self.outcome is not None and (made := self.selective):
+            self._notes.append(
+                f"Outcomes are missing after a {made} ({np.isnan(self.outcome).sum():,} rows), so "
+                "the labels are selective. No row was dropped or filled in."
+            )
 
     @classmethod
     def from_frame(
@@ -117,6 +131,8 @@ class DecisionLog:
         weight: str | None = None,
         case: str | None = None,
         decider: str | None = None,
+        group: str | None = None,
+        cluster: str | None = None,
         positive: Any = None,
         drop_missing: bool = False,
     ) -> DecisionLog:
@@ -125,7 +141,7 @@ class DecisionLog:
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"from_frame needs a DataFrame, not {type(frame).__name__}.")
         roles = {"decision": decision, "risk": risk, "outcome": outcome, "weight": weight}
-        roles |= {"case": case, "decider": decider}
+        roles |= {"case": case, "decider": decider, "group": group, "cluster": cluster}
         named = {role: name for role, name in roles.items() if name is not None}
         features = [features] if isinstance(features, str) else features
         seen = [] if features is None else list(dict.fromkeys(features))
@@ -167,6 +183,14 @@ class DecisionLog:
         """What a reader of any result should know about how the log was read."""
         return tuple(self._notes)
 
+    @property
+    def selective(self) -> str | None:
+        """The decision, "yes" or "no", after which outcomes are missing; None if neither."""
+        if self.outcome is None:
+            return None
+        made = unlabelled_decision(self.decision, np.isnan(self.outcome))
+        return None if made is None else "yes" if made else "no"
+
     def to_frame(self) -> pd.DataFrame:
         """Every column of the log, with decisions and outcomes as 0 and 1."""
         table: dict[str, Any] = {}
@@ -180,13 +204,13 @@ class DecisionLog:
     def take(self, positions: Integers) -> DecisionLog:
         """The log of the rows at these positions."""
         part = copy.copy(self)
-        for name in ("rows", "decision", "risk", "outcome", "weight", "case", "decider"):
+        for name in ("rows", "decision", "risk", "outcome", "weight", *_NAMED):
             if (values := getattr(self, name)) is not None:
                 setattr(part, name, values[positions])
         for name in ("features", "_columns"):
             if (table := getattr(self, name)) is not None:
                 setattr(part, name, table.iloc[positions])
-        for name in ("case", "decider"):
+        for name in _NAMED:
             if (names := getattr(part, name)) is not None:
                 setattr(part, name, names.remove_unused_categories())
         return part
@@ -207,7 +231,7 @@ class DecisionLog:
         if self.case is None:
             return
         table = self.to_frame()
-        shared = [self._names[role] for role in ("risk", "outcome") if role in self._names]
+        shared = [self._names[role] for role in ("risk", "outcome", "group") if role in self._names]
         if self.risk is None and self.features is not None:
             shared += list(self.features.columns)
         for name in shared:
@@ -252,26 +276,9 @@ def _aligned(given: dict[str, Any]) -> dict[str, Any]:
     return {role: part.set_axis(index) for role, part in parts.items()}
 
 
-def _incomplete_rows(parts: dict[str, Any], drop_missing: bool) -> Booleans:
-    optional = {"columns", "outcome"} if "risk" in parts else {"columns"}
-    incomplete = np.zeros(len(parts["decision"]), dtype=bool)
-    for role, part in parts.items():
-        if role in optional:
-            continue
-        for column in [part] if part.ndim == 1 else [part[name] for name in part.columns]:
-            absent = checked.missing(column, NO_LABEL if role in ("decision", "outcome") else [""])
-            if not drop_missing:
-                checked.reject(column, absent, _MISSING)
-            incomplete |= absent
-    return incomplete
-
-
-def _dropped_note(parts: dict[str, Any], incomplete: Booleans) -> str:
-    first = parts["decision"].index[incomplete.argmax()]
-    return (
-        f"Left out {incomplete.sum():,} of {len(incomplete):,} rows for missing values, the first "
-        f"being row {first}. If what is missing depends on the decision, the result can be biased."
-    )
+def _groups(column: pd.Series, notes: list[str]) -> pd.Categorical:
+    names = pd.Series(checked.identifiers(column).astype(object), name=column.name)
+    return checked.identifiers(respelled(names, notes))
 
 
 def _checked_features(features: pd.DataFrame | None, notes: list[str]) -> pd.DataFrame | None:

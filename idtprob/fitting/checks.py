@@ -18,6 +18,14 @@ _WIDE_GAP = 0.1
 _WIDE_ODDS_RATIO = 3.0  # a wide gap between rare risks is small in absolute terms
 
 
+class Refuting(str):
+    """A warning that the data refute an assumption, on which no audit's verdict may then rest."""
+
+
+class RefutingRisk(Refuting):
+    """One that concerns the risk itself, and so holds against every choice rule."""
+
+
 def bands(risk: Floats, count: int = _BANDS, weight: Floats | None = None) -> Integers:
     """The band of similar risks to which each row belongs."""
     return bin_of(risk, bin_edges(ordered_sample(risk, weight), count))
@@ -43,8 +51,10 @@ def misfit(name: str, evidence: Evidence, chance: Floats, parameters: int) -> li
     else:
         return []
     return [
-        f"The {name} model fits badly: {sign}. Its Bayesian interval is probably too narrow or "
-        "misplaced; trust the minimax interval more, or try another model."
+        Refuting(
+            f"The {name} model fits badly: {sign}. Its Bayesian interval is probably too narrow or "
+            "misplaced. Try other models, or the minimax interval, which assumes less."
+        )
     ]
 
 
@@ -62,39 +72,52 @@ def empty_stretch(evidence: Evidence, c: float) -> list[str]:
     ]
 
 
-def outcome_warnings(log: DecisionLog, risk: Floats) -> list[str]:
+def outcome_warnings(log: DecisionLog, risk: Floats, knows_more: bool = False) -> list[str]:
     """What the known outcomes say against the risk.
 
     A decider who knows only the risk cannot bias which outcomes are known, so a difference there
-    is still a difference from what every estimate assumes.
+    is still a difference from what every estimate assumes. One who ``knows_more`` can.
     """
     if log.outcome is None or np.isnan(log.outcome).all():
         return []
     selective = ""
     if len(known := np.flatnonzero(~np.isnan(log.outcome))) < len(log):
-        selective = " Some outcomes are blank, so a decider who knows more could also cause this."
+        if knows_more:
+            return []
+        selective = (
+            " Some outcomes are blank, so a decider who knows more could also cause this; "
+            "the model private-signal allows for that."
+        )
         log, risk = log.take(known), risk[known]
     assert log.outcome is not None
-    warnings = []
+    warnings: list[str] = []
     found = None if log.risk is None else _worst_band(risk, log.outcome, risk, one_per_case(log), 0)
     if found is not None:
         warnings.append(
-            f"The risk is not calibrated: at risks {found[0]}, {found[1]} of outcomes are 1, "
-            f"not {found[2]}. c is then a threshold on this column and no trade-off of costs. "
-            f"Give the column as a feature instead, and it will be recalibrated.{selective}"
+            RefutingRisk(
+                f"The risk is not calibrated: at risks {found[0]}, {found[1]} of outcomes are 1, "
+                f"not {found[2]}. c is then a threshold on this column and no trade-off of costs. "
+                f"Give the column as a feature instead, and it will be recalibrated.{selective}"
+            )
         )
     if _repeated_cases(log, risk):
         warnings.append(
-            "Rows with the same features share their outcome more often than their risk explains. "
-            "If they are one case judged several times, name its column with --case (case= in "
-            "Python); counting it as several cases makes every interval too narrow."
+            RefutingRisk(
+                "Rows with the same features share their outcome more often than "
+                "their risk explains. "
+                "If they are one case judged several times, name its column with --case (case= in "
+                "Python); counting it as several cases makes every interval too narrow."
+            )
         )
-    if (excess := _foresight(log, risk)) is not None:
+    if not knows_more and (excess := _foresight(log, risk)) is not None:
         warnings.append(
-            "Among cases of equal risk, the outcome is 1 more often after a yes, by "
-            f"{_percent(excess)} of cases. The decider knows something that the risk leaves out, "
-            "or the decision changes the outcome. Every estimate here is then biased; add the "
-            "missing features if you can."
+            RefutingRisk(
+                "Among cases of equal risk, the outcome is 1 more often after a yes, by "
+                f"{_percent(excess)} of cases. The decider knows something that the "
+                "risk leaves out, "
+                "or the decision changes the outcome. The usual estimates are then biased; add the "
+                "missing features, or use the model private-signal or the method bounds."
+            )
         )
     return warnings
 
@@ -189,10 +212,15 @@ def _foresight(log: DecisionLog, risk: Floats) -> float | None:
         for each in (log.outcome - risk, log.decision)
     )
     product = weight * surprise * unusual
-    if log.case is None:
-        variance = product @ (surprise * unusual)
-    else:
+    variance = product @ (surprise * unusual)
+    if log.case is not None:
         variance = (np.bincount(log.case.codes, product) ** 2).sum()
     if variance <= 0 or special.ndtr(-product.sum() / np.sqrt(variance)) > _ALARM / 2:
         return None
     return float(product.sum() / (weight @ unusual**2))
+
+
+def foretells(log: DecisionLog, risk: Floats) -> bool:
+    """Whether decisions predict the outcomes beyond the risk, all of which are known."""
+    known = log.outcome is not None and not np.isnan(log.outcome).any()
+    return known and _foresight(log, risk) is not None

@@ -9,7 +9,7 @@ import numpy as np
 
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
-from idtprob.fitting.risks import Risks, distinct_cases
+from idtprob.fitting.risks import NoRisks, Risks, RiskUnknown, distinct_cases, require_outcomes
 from idtprob.models.classes.base import HypothesisClass
 from idtprob.models.classes.subsets import FeatureSubset, continuous_columns
 from idtprob.models.deciders.beliefs import Belief, TrueRisk
@@ -51,6 +51,7 @@ def risks_for(belief: Belief, log: DecisionLog, classifier: Any = None, seed: in
 
     rows, case_of_row, weight = distinct_cases(log)
     if log.risk is None:
+        require_outcomes(log)
         assert log.outcome is not None
         outcome = log.outcome[rows] > 0
     elif weight is None:
@@ -66,6 +67,14 @@ def risks_for(belief: Belief, log: DecisionLog, classifier: Any = None, seed: in
         belief, table.iloc[rows], outcome, weight, classifier=classifier, seed=seed
     )
     return InducedRisks(log, fit.risk[case_of_row], fit, case_of_row, belief)
+
+
+def risks_if_any(belief: Belief, log: DecisionLog, classifier: Any = None, seed: int = 0) -> Risks:
+    """``risks_for``, or ``NoRisks`` with the reason if the log cannot show them."""
+    try:
+        return risks_for(belief, log, classifier, seed)
+    except RiskUnknown as error:
+        return NoRisks(log, np.full(len(log), 0.5), reason=str(error))
 
 
 def on_induced_risks(model: DecisionMaker, risks: Risks, seed: int) -> tuple[DecisionMaker, Risks]:

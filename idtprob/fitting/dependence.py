@@ -1,13 +1,14 @@
-"""How much the decisions on one case count for, since they need not be independent."""
+"""How much the decisions on one case or in one cluster count for, since they may be dependent."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from idtprob.core.arrays import Booleans, Floats
+from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.log import DecisionLog
 
 
@@ -46,17 +47,22 @@ def threshold_curve(risk: Floats, decision: Booleans, weight: Floats | None) -> 
 
 
 def design_effect(log: DecisionLog, risk: Floats) -> float:
-    """How many times the variance of the threshold grows when rows are taken case by case.
+    """Of cases and clusters together. The effects of crossed blocks add up."""
+    return block_effect(log, risk, log.case) + block_effect(log, risk, log.cluster) - 1
+
+
+def block_effect(log: DecisionLog, risk: Floats, blocks: pd.Categorical | None) -> float:
+    """How many times the variance of the threshold grows when rows are taken block by block.
 
     It lies between 1, for independent decisions, and the value for decisions that merely repeat
-    each other. Few cases cannot show their independence, and get a value nearer the second.
+    each other. Few blocks cannot show their independence, and get a value nearer the second.
     """
-    if log.case is None:
+    if blocks is None:
         return 1.0
     weight = np.ones(len(log)) if log.weight is None else log.weight
-    case = log.case.codes
+    case = blocks.codes
     size = np.bincount(case, weight)
-    if size.min() == size.max() == 1:
+    if size.max() <= 1:
         return 1.0
     chance, pull, leverage = threshold_curve(risk, log.decision, log.weight)
     influence = (log.decision - chance) * pull
@@ -75,6 +81,22 @@ def design_effect(log: DecisionLog, risk: Floats) -> float:
     return float(max(1.0, min(most, widening**2 * by_case / by_row)))
 
 
+def cluster_effect(
+    log: DecisionLog, surprise: Floats, weight: Floats, part: Integers | None = None
+) -> float:
+    """How many times the variance of a sum of outcomes' surprises grows through the clusters.
+
+    With ``part``, each part's sum is meant, and the effects are averaged.
+    """
+    by_row = weight @ surprise**2
+    if log.cluster is None or not by_row:
+        return 1.0
+    clusters = len(log.cluster.categories)
+    block = log.cluster.codes if part is None else part * clusters + log.cluster.codes
+    by_cluster = (np.bincount(block, weight * surprise) ** 2).sum()
+    return max(1.0, float(by_cluster / by_row * clusters / max(clusters - 1, 1)))
+
+
 def deflated_weights(log: DecisionLog, effect: float) -> Floats | None:
     """Weights under which a likelihood has the variance that the design effect calls for."""
     if effect == 1:
@@ -87,4 +109,4 @@ def one_per_case(log: DecisionLog) -> Floats | None:
     if log.case is None:
         return log.weight
     weight = np.ones(len(log)) if log.weight is None else log.weight
-    return weight / np.bincount(log.case.codes, weight)[log.case.codes]
+    return weight / np.maximum(np.bincount(log.case.codes, weight), 1)[log.case.codes]

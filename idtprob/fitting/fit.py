@@ -8,8 +8,10 @@ from typing import Any
 from idtprob.core.errors import InputError, ModelError
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
-from idtprob.fitting.classes import risks_for
-from idtprob.fitting.solving import Settings, fit_risks
+from idtprob.fitting.bounds import fit_bounds
+from idtprob.fitting.classes import risks_if_any
+from idtprob.fitting.settings import Settings
+from idtprob.fitting.solving import fit_risks
 from idtprob.models.deciders.maker import DecisionMaker
 
 
@@ -24,6 +26,8 @@ def fit(
     risk_model: Any = None,
     draws: int = 4000,
     device: str = "cpu",
+    cells: Sequence[str] = (),
+    lapse: float = 0.0,
 ) -> Estimate:
     """Infer the cost c of a false alarm, a miss costing 1 − c, from a log of decisions.
 
@@ -37,12 +41,17 @@ def fit(
         method: "bayes" trusts the model's shape and priors, and gives the posterior median and an
             equal-tailed interval. "minimax" takes from the model only that the decider never errs,
             or errs at most half the time, and gives an interval that holds for all such deciders.
+            "bounds" uses the outcomes after each decision, and holds for a calibrated, noise-free
+            decider whatever they knew beyond the log; it serves ``Optimal`` and ``PrivateSignal``.
         level: The interval's probability or coverage.
         seed: Fixes the result. Your own random generators are left as they were.
         solver: A solver's name, or several to try in turn, instead of the automatic choice.
         risk_model: A scikit-learn classifier to estimate the risk with, instead of the default.
         draws: How many posterior draws to keep.
         device: The torch device on which the model is evaluated.
+        cells: For bounds, columns that the decider surely saw. By default, bands of the risk or of
+            a summary of the features.
+        lapse: For bounds, the greatest share of decisions that may be reversed at random.
 
     Raises:
         InputError: An argument cannot be used.
@@ -50,9 +59,11 @@ def fit(
         NoSolverError: No solver of the method applies; it lists each with its reason.
         SolverFailure: Every solver that applies failed its diagnostic.
     """
-    settings = Settings(level, seed, solver, draws, device)
+    settings = Settings(level, seed, solver, draws, device, cells, lapse)
     check_arguments(model, log)
-    return fit_risks(model, risks_for(model.belief, log, risk_model, seed), method, settings)
+    if method == "bounds":
+        return fit_bounds(model, log, settings)
+    return fit_risks(model, risks_if_any(model.belief, log, risk_model, seed), method, settings)
 
 
 def check_arguments(model: Any, log: Any) -> None:

@@ -239,9 +239,16 @@ def _within_observed(draws: Floats, level: float, evidence: Evidence) -> Finding
     if evidence.extrapolated(evidence.risk <= last, ~evidence.decision):
         return bounded(0, evidence.gap_around(max(high, last))[1], reason)
 
+    return unless_piled_up(draws, level, (evidence.lowest, evidence.highest))
+
+
+def unless_piled_up(draws: Floats, level: float, seen: tuple[float, float] = (0, 1)) -> Finding:
+    """The median and interval, opening an end that the prior sets or that lies beyond ``seen``."""
+    low, c, high = equal_tailed(draws, level)
+    first, _, last = equal_tailed(draws, 0.95)
     at_zero, at_one = first < _PILED_UP * c, 1 - last < _PILED_UP * (1 - c)
-    low = 0.0 if at_zero or low < evidence.lowest else low
-    high = 1.0 if at_one or high > evidence.highest else high
+    low = 0.0 if at_zero or low < seen[0] else low
+    high = 1.0 if at_one or high > seen[1] else high
     if at_zero or at_one:
         edge = " and ".join(["0"] * at_zero + ["1"] * at_one)
         return bounded(

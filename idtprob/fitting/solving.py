@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from dataclasses import replace
 from typing import Any
 
-from idtprob.core.errors import InputError, ModelError, SolverFailure
-from idtprob.core.estimate import Estimate
+from idtprob.core.errors import ModelError, SolverFailure
+from idtprob.core.estimate import Estimate, Status
 from idtprob.core.progress import track
 from idtprob.core.solutions import Interval, Posterior, Refutation
 from idtprob.fitting import checks, summary
+from idtprob.fitting.bounds import fit_bounds
 from idtprob.fitting.classes import on_induced_risks
 from idtprob.fitting.confounding import declared_confounding
 from idtprob.fitting.deciders import risks_at, rows_by_decider
@@ -19,8 +19,10 @@ from idtprob.fitting.dependence import deflated_weights, one_per_case
 from idtprob.fitting.fitted import Fitted
 from idtprob.fitting.identification import Evidence, bounded, equal_tailed
 from idtprob.fitting.propagation import RiskDoubt, doubt_about, propagate
-from idtprob.fitting.risks import Risks
-from idtprob.models.deciders.isolation import checked_device, checked_seed, isolated
+from idtprob.fitting.risks import NoRisks, Risks
+from idtprob.fitting.settings import Settings
+from idtprob.models.deciders.groups import PerGroup
+from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.solvers.catalogue import registry
 from idtprob.solvers.problem import FitProblem
@@ -28,45 +30,48 @@ from idtprob.solvers.problem import FitProblem
 _NAMED_IN_A_WARNING = 5
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of ``fit`` that say how to compute, checked."""
-
-    level: float = 0.95
-    seed: int = 0
-    solver: str | Sequence[str] | None = None
-    draws: int = 4000
-    device: str = "cpu"
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.level, Real) or not 0 < self.level < 1:
-            raise InputError(
-                f"The level must lie between 0 and 1, as 0.95 does, not {self.level!r}."
-            )
-        if not isinstance(self.draws, Integral) or not 100 <= self.draws <= 1_000_000:
-            raise InputError(
-                f"draws must be a whole number from 100 to 1,000,000, not {self.draws!r}."
-            )
-        checked_seed(self.seed)
-        checked_device(self.device)
-
-
 def pose(model: DecisionMaker, risks: Risks, method: str, seed: int = 0) -> FitProblem:
     """The problem as this method's solvers see it: rows of one case count for less."""
     model, risks = on_induced_risks(model, risks, seed)
     log = risks.log
-    weight = (
-        one_per_case(log) if method == "minimax" else deflated_weights(log, risks.design_effect)
-    )
+    effect = _design_effect(risks, method)
+    weight = deflated_weights(log, effect)
+    if method == "minimax" and (by_case := one_per_case(log)) is not log.weight:
+        assert by_case is not None
+        weight = by_case / effect
     return FitProblem(model, log, risks.values, weight, seed=seed)
+
+
+def _design_effect(risks: Risks, method: str) -> float:
+    """Minimax weights allow for cases exactly, which leaves the clusters."""
+    return risks.cluster_effect if method == "minimax" else risks.design_effect
+
+
+def unanswered(
+    model: DecisionMaker, method: str, settings: Settings, status: Status, reason: str
+) -> Estimate:
+    """The estimate for a fit that could not be made."""
+    low, high = (0.0, 1.0) if status == "not identified" else (None, None)
+    named = {"model": model.name, "method": method, "level": settings.level, "seed": settings.seed}
+    return Estimate(
+        c=None, low=low, high=high, status=status, reason=reason, warnings=(reason,), **named
+    )
 
 
 def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Settings) -> Estimate:
     """``fit``, with the risk at hand so that several fits can share it."""
     log, caveats = risks.log, model.caveats()
+    if isinstance(model.costs, PerGroup):
+        raise ModelError("A cost per group has no single c. Use idtprob.audit, or --group.")
+    if method == "bounds":
+        return fit_bounds(model, log, settings)
+    if isinstance(risks, NoRisks):
+        registry.applicable(FitProblem(model, log, risks.values, None), method, settings.solver)
+        found = unanswered(model, method, settings, "not identified", risks.reason)
+        return replace(found, warnings=(*log.notes, risks.reason))
     model, risks = on_induced_risks(model, risks, settings.seed)
     caveats = [*caveats, *getattr(risks, "notes", ())]
-    effect = 1.0 if method == "minimax" else risks.design_effect
+    effect = _design_effect(risks, method)
     # Each tail of the interval needs a few draws beyond it.
     draws = min(max(settings.draws, round(5 / (1 - settings.level))), 1_000_000)
     problem = pose(model, risks, method).but(
@@ -89,7 +94,7 @@ def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Setting
         f"{name!r} is a pyro.param, which keeps its value. To fit it, use pyro.sample with a prior."
         for name in dict.fromkeys(problem.structure.params)
     ]
-    warnings += [*caveats, *checks.outcome_warnings(log, risks.values)]
+    warnings += [*caveats, *checks.outcome_warnings(log, risks.values, model.knows_more)]
     deciders = fields.pop("deciders", {})
     warnings += _decider_warnings(deciders, method)
     whole = Estimate(

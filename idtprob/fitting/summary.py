@@ -20,6 +20,7 @@ from idtprob.fitting.identification import (
     interval_finding,
     posterior_finding,
     refuted,
+    unless_piled_up,
     without_trend,
 )
 from idtprob.fitting.propagation import RiskDoubt
@@ -72,6 +73,8 @@ def posterior_fields(fitted: Fitted, doubt: RiskDoubt) -> dict[str, Any]:
     evidence = _evidence(problem, toss_up, doubt)
     never_errs = structure.stepped is not None and structure.never_errs
     finding = posterior_finding(draws["c"], problem.level, evidence, never_errs=never_errs)
+    if problem.model.knows_more and _outcomes_place_the_threshold(problem, evidence):
+        finding = unless_piled_up(draws["c"], problem.level)
     warnings = checks.label_coding(evidence, problem.log)
     from_prior, confounded = False, declared_confounding(problem.model)
     if not confounded and finding.status != "assumption refuted" and not evidence.why_flat():
@@ -105,6 +108,26 @@ def posterior_fields(fitted: Fitted, doubt: RiskDoubt) -> dict[str, Any]:
         "posterior": fitted.posterior,
         "_source": fitted,
     }
+
+
+def _outcomes_place_the_threshold(problem: FitProblem, evidence: Evidence) -> bool:
+    """A private signal spreads beliefs beyond the logged risks, and outcomes show how far."""
+    outcome, weight = (
+        problem.log.outcome,
+        np.ones(len(problem.log)) if problem.weight is None else problem.weight,
+    )
+    if (
+        outcome is None
+        or evidence.trend < 0
+        or evidence.decision.all()
+        or not evidence.decision.any()
+    ):
+        return False
+    known = ~np.isnan(outcome)
+    surprise = np.where(known, outcome - problem.risk, 0) * np.where(evidence.decision, 1, -1)
+    return bool(
+        weight @ surprise > 3 * np.sqrt(weight @ (known * problem.risk * (1 - problem.risk)))
+    )
 
 
 def consistent_fields(problem: FitProblem) -> dict[str, Any]:

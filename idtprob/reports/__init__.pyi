@@ -1,3 +1,4 @@
+from .audits import audit_report as audit_report
 from .comparison import compare_report as compare_report
 from .files import check_writable as check_writable
 from .fits import fit_report as fit_report
@@ -5,3 +6,4 @@ from .page import Chart as Chart
 from .page import Section as Section
 from .page import Table as Table
 from .page import write_report as write_report
+from .searches import search_report as search_report

@@ -31,7 +31,7 @@ def fit_report(
 ) -> None:
     """Write the page for a survey's estimates. ``sections`` go before the assumptions."""
     estimates = [each for own in by_model for each in own]
-    named = [(_name(each), each) for each in estimates]
+    named = [(answer_name(each), each) for each in estimates]
     parts = [wording.GLOSSARY]
     for own in by_model:
         parts.append(_decisions(own, risks, alone=len(by_model) == 1))
@@ -50,7 +50,7 @@ def fit_report(
     )
 
 
-def _name(estimate: Estimate) -> str:
+def answer_name(estimate: Estimate) -> str:
     method = marks.method_name(estimate)
     group = "" if estimate.group is None else f" for {estimate.group}"
     return f"{method[:1].upper()}{method[1:]} answer{group}, {estimate.model} model"
@@ -65,7 +65,9 @@ def _decisions(estimates: Sequence[Estimate], risks: Risks, *, alone: bool) -> S
             f"{low:.6g} and up to {high:.6g}. That rests on row{'s' * (len(first.witness) > 1)} "
             f"{rows} alone, so check what was recorded there."
         )
-    shown = [(_name(e), *wording.cells(e)) for e in estimates if not marks.only_holds_deciders(e)]
+    shown = [
+        (answer_name(e), *wording.cells(e)) for e in estimates if not marks.only_holds_deciders(e)
+    ]
     return Section(
         "Where the decisions switch" + ("" if alone else f": the {first.model} model"),
         paragraphs,

@@ -49,6 +49,10 @@ def _claim(estimate: Estimate) -> str:
     lead = f"The {'typical ' * bool(estimate.deciders)}decider acts as if one miss weighs"
     best, limits = _false_alarms(estimate)
     interval = marks.interval_title([estimate])
+    if best is None and len(marks.bounds(estimate)) == 2:
+        return (
+            f"{lead} as much as {limits} false alarms ({interval}). The records give only limits."
+        )
     if best is None:
         side, _, limit = limits.rpartition(" ")
         return (

@@ -20,6 +20,7 @@ from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
 
 ROWS = "rows"
+_GROUP, _OUTCOME = "(group)", "(outcome)"
 
 
 def reusable_plate(name: str, size: int) -> Any:
@@ -52,6 +53,8 @@ class Cases:
         decision: Any = None,
         weight: Floats | None = None,
         decider: pd.Categorical | None = None,
+        group: pd.Categorical | None = None,
+        outcome: Floats | None = None,
         like: Cases | None = None,
     ) -> None:
         self.risk = torch.as_tensor(np.require(risk, np.float64, ["W", "C"]))
@@ -59,6 +62,9 @@ class Cases:
         self.weight = None if weight is None else self._tensor(weight, torch.float64)
         self.decider = None if decider is None else self._tensor(decider.codes, torch.long)
         self.deciders: tuple[str, ...] = () if decider is None else tuple(decider.categories)
+        self.groups: tuple[str, ...] = () if group is None else tuple(group.categories)
+        # Held as codes and read like columns, so that only models that use them pay for them.
+        self._coded = {_GROUP: None if group is None else group.codes, _OUTCOME: outcome}
         self._table = cache(table)
         self._root, self._whole = self, like or self
         self._owners: list[object] = []
@@ -76,7 +82,13 @@ class Cases:
                 "idtprob.fit estimates the risk first."
             )
         return cls(
-            risk, log.to_frame, decision=log.decision, weight=log.weight, decider=log.decider
+            risk,
+            log.to_frame,
+            decision=log.decision,
+            weight=log.weight,
+            decider=log.decider,
+            group=log.group,
+            outcome=log.outcome,
         )
 
     def __len__(self) -> int:
@@ -88,6 +100,18 @@ class Cases:
         if name not in self._columns:
             self._columns[name] = self._load(name)
         return self._columns[name]
+
+    @property
+    def group(self) -> Tensor | None:
+        """Each row's position in ``groups``, if the log has groups."""
+        return None if self._coded[_GROUP] is None else self[_GROUP]
+
+    @property
+    def outcome(self) -> Tensor | None:
+        """0, 1 or NaN where it is missing, if the log has outcomes. No decider sees these."""
+        if self._coded[_OUTCOME] is None:
+            return None
+        return torch.where(self[_OUTCOME] == 2, torch.nan, self[_OUTCOME].to(torch.float64))
 
     def levels(self, name: str) -> tuple[str, ...]:
         """The distinct values of a text column, in the order of their codes."""
@@ -143,6 +167,8 @@ class Cases:
         return column
 
     def _read(self, name: str) -> Tensor:
+        if (coded := self._coded.get(name)) is not None:
+            return self._tensor(np.nan_to_num(coded, nan=2), torch.long)
         column, levels = self._column(name), self._scale(name).levels
         if not levels:
             return self._tensor(checked.numbers(column), torch.float64)

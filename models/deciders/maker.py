@@ -5,19 +5,19 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import nullcontext
 from typing import Any, NamedTuple, Self, final
 
 import pyro
 import pyro.distributions as dist
 import torch
+from pyro.poutine.messenger import Messenger
 from torch import Tensor
 from torch.distributions import Distribution
 
 from idtprob.core.errors import ModelError
 from idtprob.core.log import DecisionLog
 from idtprob.models.deciders.beliefs import Belief, TrueRisk
-from idtprob.models.deciders.cases import Cases
+from idtprob.models.deciders.cases import ROWS, Cases
 from idtprob.models.deciders.costs import Costs, OneCost
 from idtprob.models.deciders.naming import part_name
 from idtprob.models.deciders.priors import Prior
@@ -39,6 +39,19 @@ class Certain(dist.Bernoulli):
         return (value == self.probs).to(self.probs.dtype).log()
 
 
+class _Counted(Messenger):
+    """Scales whatever is observed in a row by the number of decisions that the row stands for."""
+
+    def __init__(self, weight: Tensor | None) -> None:
+        super().__init__()
+        self._weight = weight
+
+    def _pyro_sample(self, message: dict[str, Any]) -> None:
+        in_rows = any(frame.name == ROWS for frame in message["cond_indep_stack"])
+        if self._weight is not None and in_rows and message["is_observed"]:
+            message["scale"] = message["scale"] * self._weight
+
+
 class DecisionMaker(ABC):
     """A hypothesis about how someone decides. Subclass it and define ``choose``.
 
@@ -53,9 +66,12 @@ class DecisionMaker(ABC):
 
     Attributes:
         assumption: Completes "The decider ..." in reports.
+        knows_more: Set it if the rule is that of a calibrated, noise-free decider with information
+            beyond the log. Bounds then apply, and decisions may foretell outcomes.
     """
 
     assumption = ""
+    knows_more = False
     belief: Belief = TrueRisk()
     costs: Costs = OneCost()
 
@@ -113,14 +129,13 @@ class DecisionMaker(ABC):
     @final
     def __call__(self, log: DecisionLog | Cases, observe: bool = True) -> Tensor:
         cases = log if isinstance(log, Cases) else Cases.of(log)
-        choice = self.assess(cases).choice
-        observed = cases.decision if observe else None
-        if observed is None:
+        if not observe:
+            cases = cases._derived(decision=None)
+        observed = None if cases.decision is None else cases.decision.to(torch.float64)
+        with _Counted(cases.weight):
+            choice = self.assess(cases).choice
             with cases.plate():
-                return pyro.sample("decision", choice)
-        counted = nullcontext() if cases.weight is None else pyro.poutine.scale(scale=cases.weight)
-        with cases.plate(), counted:
-            return pyro.sample("decision", choice, obs=observed.to(torch.float64))
+                return pyro.sample("decision", choice, obs=observed)
 
     def simulate(
         self,

@@ -18,7 +18,7 @@ from idtprob.models.deciders.isolation import checked_seed, isolated
 from idtprob.models.deciders.priors import float64
 from idtprob.models.populations.base import Population
 
-_ROLES = ("risk", "outcome", "decider", "case")
+_ROLES = ("risk", "outcome", "decider", "case", "group", "cluster")
 
 
 def simulate(
@@ -31,9 +31,18 @@ def simulate(
     """See ``DecisionMaker.simulate``."""
     table = _table_of_cases(source, n, checked_seed(seed))
     roles = {role: table[role] for role in _ROLES if role in table}
-    decider = checked.identifiers(table["decider"]) if "decider" in table else None
+    given = DecisionLog(
+        np.zeros(len(table), dtype=bool), **{role: each.to_numpy() for role, each in roles.items()}
+    )
+    assert given.risk is not None
     with isolated(seed):
-        cases = Cases(checked.probabilities(table["risk"]), lambda: table, decider=decider)
+        cases = Cases(
+            given.risk,
+            lambda: table,
+            decider=given.decider,
+            group=given.group,
+            outcome=given.outcome,
+        )
         values = {name: float64(value) for name, value in parameters.items()}
         if values:
             values = _as_sampled(pyro.poutine.trace(model).get_trace(cases), values)

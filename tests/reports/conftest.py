@@ -4,7 +4,7 @@ import pytest
 
 from idtprob.fitting.risks import Risks
 from idtprob.fitting.solving import Settings
-from idtprob.fitting.survey import survey
+from idtprob.fitting.survey import fit_or_failure
 from idtprob.models import BetaRisk, Boltzmann
 from idtprob.reports import fit_report
 
@@ -16,7 +16,7 @@ def risks():
 
 @pytest.fixture(scope="session")
 def estimates(risks):
-    return survey([Boltzmann()], risks, None, Settings()).by_model[0]
+    return [fit_or_failure(Boltzmann(), risks, each, Settings()) for each in ("bayes", "minimax")]
 
 
 @pytest.fixture(scope="session")

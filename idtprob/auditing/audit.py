@@ -1,0 +1,132 @@
+"""The verb ``audit``."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from idtprob.auditing.groups import Groups, fit_group, pooled_over_deciders, rates
+from idtprob.auditing.matching import matched
+from idtprob.auditing.pairs import difference, refuting_warnings
+from idtprob.auditing.result import Audit
+from idtprob.core.differences import Difference, checked_margin
+from idtprob.core.estimate import Estimate
+from idtprob.core.log import DecisionLog
+from idtprob.core.progress import track
+from idtprob.fitting.fit import check_arguments
+from idtprob.fitting.risks import Risks
+from idtprob.fitting.settings import Settings
+from idtprob.models.deciders.maker import DecisionMaker
+
+_UNMATCHED = (
+    "No decider saw both groups at similar risks, so groups and deciders cannot be told apart."
+)
+_UNTESTED = (
+    "Without outcomes, nothing checks that the risk is calibrated in each group, "
+    "or that the decider "
+    "knew no more. A risk that is misjudged for one group looks just like another cost."
+)
+
+
+def audit(
+    model: DecisionMaker,
+    log: DecisionLog,
+    method: str = "bayes",
+    *,
+    margin: float = 0.05,
+    level: float = 0.95,
+    seed: int = 0,
+    risk_model: Any = None,
+    cells: Sequence[str] = (),
+    lapse: float = 0.0,
+    device: str = "cpu",
+) -> Audit:
+    """Does the decider act as if one cost applied to all of the log's groups?
+
+    Each group is fitted alone, with its own noise and, if that is estimated, its own risk model
+    (Laidlaw and Russell 2021, section 5.1). If the log names deciders, each pair of groups is
+    compared within them. A verdict is withheld where the data refute an assumption behind it.
+
+    ``margin`` is the difference in c that counts as equivalent. The other arguments are those of
+    ``fit``.
+    """
+    check_arguments(model, log)
+    settings = Settings(level, seed, device=device, cells=cells, lapse=lapse)
+    return audit_groups(model, Groups(log, risk_model, seed), method, settings, margin)
+
+
+@dataclass(frozen=True)
+class Audited:
+    """All that it takes to repeat an audit with something changed."""
+
+    model: DecisionMaker
+    groups: Groups
+    method: str
+    settings: Settings
+    margin: float
+
+
+def audit_groups(
+    model: DecisionMaker, groups: Groups, method: str, settings: Settings, margin: float
+) -> Audit:
+    """``audit``, with the groups at hand so that several audits can share their risks."""
+    model, margin, log = pooled_over_deciders(model), checked_margin(margin), groups.log
+    risks = {name: groups.risks(name, model.belief) for name in groups.logs}
+    estimates = {
+        name: fit_group(model, name, risks[name], method, settings)
+        for name in track(risks, "Fitting each group", len(risks))
+    }
+    # Groups about which nothing can be said make no claims, so they cost the others nothing.
+    counted = max(2, sum(not isinstance(each, str) for each in risks.values()))
+    pairs = counted * (counted - 1) // 2
+    within = log.decider is not None
+    joint = replace(settings, level=1 - (1 - settings.level) / (2 * pairs if within else counted))
+
+    @cache
+    def jointly(name: str) -> Estimate:
+        return fit_group(model, name, risks[name], method, joint)
+
+    def compared(a: str, b: str) -> Difference:
+        first, second = estimates[a], estimates[b]
+        compare = partial(difference, pairs=pairs, margin=margin)
+        own, other = risks[a], risks[b]
+        if not (within and isinstance(own, Risks) and isinstance(other, Risks)):
+            refuting = refuting_warnings(first, second)
+            return compare(first, second, lambda: (jointly(a), jointly(b)), refuting=refuting)
+
+        def both(how: Settings) -> tuple[Estimate, Estimate]:
+            own, other = (alike.first, alike.second) if alike else (_UNMATCHED, _UNMATCHED)
+            return fit_group(model, a, own, method, how), fit_group(model, b, other, method, how)
+
+        alike = matched(own, other)
+        refuting = refuting_warnings(first, second, of_risk=bool(alike and alike.finely))
+        return compare(*both(settings), lambda: both(joint), refuting=refuting)
+
+    every = list(itertools.combinations(risks, 2))
+    differences = tuple(compared(*pair) for pair in track(every, "Comparing groups", len(every)))
+    warnings = [*log.notes, *_by_group(estimates)]
+    warnings += [
+        f"{each.a} against {each.b}: {each.reason}" for each in differences if each.face_value
+    ]
+    warnings += [_UNMATCHED for each in differences if each.reason.endswith(_UNMATCHED)]
+    warnings += [_UNTESTED] * (log.outcome is None)
+    source = Audited(model, groups, method, settings, margin)
+    return Audit(
+        tuple(estimates.values()),
+        differences,
+        rates(groups),
+        tuple(dict.fromkeys(warnings)),
+        source,
+    )
+
+
+def _by_group(estimates: dict[str, Estimate]) -> list[str]:
+    """Each warning once, after the groups that raise it."""
+    groups: dict[str, list[str]] = {}
+    for name, estimate in estimates.items():
+        for warning in estimate.warnings:
+            groups.setdefault(warning, []).append(name)
+    return [f"For {', '.join(names)}: {warning}" for warning, names in groups.items()]

@@ -1,0 +1,116 @@
+"""A log split by group, each with a risk model of its own, so that it is calibrated within it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from idtprob.core.arrays import Integers
+from idtprob.core.errors import InputError
+from idtprob.core.estimate import Estimate
+from idtprob.core.log import DecisionLog
+from idtprob.fitting.classes import risks_if_any
+from idtprob.fitting.risks import Risks, distinct_cases
+from idtprob.fitting.settings import Settings
+from idtprob.fitting.solving import unanswered
+from idtprob.fitting.survey import fit_or_failure
+from idtprob.models.classes.base import HypothesisClass
+from idtprob.models.deciders.beliefs import Belief
+from idtprob.models.deciders.costs import OneCost
+from idtprob.models.deciders.groups import PerGroup
+from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.models.deciders.pooling import PerDecider
+
+MOST_GROUPS = 30
+FEWEST_CASES = 20
+FEWEST_CASES_TO_ESTIMATE = 50
+
+
+@dataclass
+class Groups:
+    """Each group's log and, once asked for, its risks or the reason why it has none."""
+
+    log: DecisionLog
+    risk_model: Any = None
+    seed: int = 0
+    logs: dict[str, DecisionLog] = field(init=False)
+    _risks: dict[tuple[str, Any], Risks | str] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        log = self.log
+        if log.group is None:
+            raise InputError("An audit needs each case's group: --group, or group= in the log.")
+        names = list(log.group.categories)
+        if not 2 <= len(names) <= MOST_GROUPS:
+            raise InputError(
+                f"Column {log._names['group']!r} holds {len(names):,} "
+                f"group{'s' * (len(names) > 1)}, "
+                f"and an audit takes 2 to {MOST_GROUPS}."
+            )
+        codes = log.group.codes
+        self.logs = {
+            name: _part(log, np.flatnonzero(codes == names.index(name))) for name in sorted(names)
+        }
+
+    def risks(self, name: str, belief: Belief) -> Risks | str:
+        key = name, belief if isinstance(belief, HypothesisClass) else None
+        if key not in self._risks:
+            self._risks[key] = self._estimated(self.logs[name], belief)
+        return self._risks[key]
+
+    def _estimated(self, log: DecisionLog, belief: Belief) -> Risks | str:
+        rows, _, weight = distinct_cases(log)
+        cases = len(rows) if weight is None else int(weight.sum())
+        fewest = FEWEST_CASES if log.risk is not None else FEWEST_CASES_TO_ESTIMATE
+        if cases < fewest:
+            return f"Its {cases} cases are too few to say anything; at least {fewest} are needed."
+        try:
+            return risks_if_any(belief, log, self.risk_model, self.seed)
+        except InputError as error:
+            # A fault of the whole log is the user's to mend; one of this group spoils no other.
+            risks_if_any(belief, self.log, self.risk_model, self.seed)
+            return str(error)
+
+
+def fit_group(
+    model: DecisionMaker, name: str, risks: Risks | str, method: str, settings: Settings
+) -> Estimate:
+    """One group's estimate, whatever goes wrong with that group."""
+    if isinstance(model.costs, PerGroup):
+        model = model.using(costs=OneCost(model.costs.prior(name)))
+    if isinstance(risks, str):
+        found = unanswered(model, method, settings, "not identified", risks)
+    else:
+        found = fit_or_failure(model, risks, method, settings)
+    return replace(found, group=name)
+
+
+def pooled_over_deciders(model: DecisionMaker) -> DecisionMaker:
+    """An audit allows for deciders by clustering and matching, not by giving each a cost."""
+    return model.using(costs=model.costs.costs) if isinstance(model.costs, PerDecider) else model
+
+
+def rates(groups: Groups) -> pd.DataFrame:
+    """How often each group gets a yes, and how often the outcome after a yes is 1."""
+    rows = {}
+    for name, log in groups.logs.items():
+        weight = np.ones(len(log)) if log.weight is None else log.weight
+        outcome = np.full(len(log), np.nan) if log.outcome is None else log.outcome
+        known = weight @ (log.decision & ~np.isnan(outcome))
+        rows[name] = {
+            "decisions": log.total,
+            "selection_rate": weight @ log.decision / weight.sum(),
+            "hit_rate": weight @ (log.decision & (outcome == 1)) / known if known else np.nan,
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("group")
+
+
+def _part(log: DecisionLog, rows: Integers) -> DecisionLog:
+    part = log.take(rows)
+    part._notes = []
+    if part.cluster is None:
+        part.cluster = part.decider
+    return part
