@@ -11,7 +11,6 @@ import numpy as np
 from scipy import stats
 
 import idtprob
-from idtprob.models import BetaRisk, Optimal
 from idtprob.solvers.minimax.consistent import consistent_interval
 
 # Shapes of the Beta distribution of risks, c, precision and confidence.
@@ -23,7 +22,7 @@ SETTINGS = [
     (0.2, 0.2, 0.5, 0.01, 0.99),
 ]
 LOGS = 20_000
-SIZES, RUNS = [100, 400, 1600, 6400, 25_600], 300
+SIZES, RUNS = [100, 400, 1600, 6400, 25_600], 1000
 FALSE_ALARM = 0.001
 
 
@@ -54,11 +53,14 @@ def failure_rates() -> bool:
 
 def error_rate() -> bool:
     """The midpoint's mean error should be 1 / (2 p_c m), with as large a standard deviation."""
-    c = 0.2
-    summary = idtprob.study(
-        Optimal(c), (Optimal(), "minimax"), SIZES, population=BetaRisk(2, 3), runs=RUNS
-    ).summary
-    errors = summary["mean_error"].to_numpy()
+    c, rng = 0.2, np.random.default_rng(0)
+
+    def miss(size: int) -> float:
+        risk = rng.beta(2, 3, size)
+        found = consistent_interval(risk, risk >= c)
+        return abs((found.low + found.high) / 2 - c)
+
+    errors = np.array([np.mean([miss(size) for _ in range(RUNS)]) for size in SIZES])
     expected = 1 / (2 * stats.beta(2, 3).pdf(c) * np.array(SIZES))
     ok = np.abs(errors / expected - 1) < stats.norm.isf(FALSE_ALARM / 2) / np.sqrt(RUNS)
     print(f"\n{'size':>7}{'mean error':>12}{'1/(2 p_c m)':>13}")
