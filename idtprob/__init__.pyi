@@ -23,5 +23,7 @@ from .core.estimate import Estimate as Estimate
 from .core.log import DecisionLog as DecisionLog
 from .fitting.fit import fit as fit
 from .planning.plan import plan as plan
+from .planning.result import Plan as Plan
 from .searching.search import search as search
+from .studies.result import Study as Study
 from .studies.study import study as study

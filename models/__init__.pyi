@@ -1,3 +1,4 @@
+from . import constructions as constructions
 from .classes.base import HypothesisClass as HypothesisClass
 from .classes.rule_list import RuleList as RuleList
 from .classes.scores import LinearScore as LinearScore
@@ -20,6 +21,7 @@ from .deciders.rules import Lapse as Lapse
 from .deciders.rules import NoisyPerception as NoisyPerception
 from .deciders.rules import Optimal as Optimal
 from .deciders.surrogate import SurrogateLoss as SurrogateLoss
+from .pomdp import as_pomdp as as_pomdp
 from .populations.base import Population as Population
 from .populations.standard import BetaRisk as BetaRisk
 from .populations.standard import FiniteTable as FiniteTable

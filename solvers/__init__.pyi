@@ -3,7 +3,16 @@ from .catalogue import registry as registry
 from .checked import solve_checked as solve_checked
 from .minimax.programs import consistent_program as consistent_program
 from .minimax.programs import fewest_violations_program as fewest_violations_program
+from .near_optimal.excess import near_optimal_costs as near_optimal_costs
+from .near_optimal.excess import near_optimal_programs as near_optimal_programs
+from .near_optimal.matrix import cost_matrix_bounds as cost_matrix_bounds
+from .near_optimal.matrix import cost_matrix_programs as cost_matrix_programs
 from .problem import FitProblem as FitProblem
+from .smoothness.diagnostic import md_smoothness as md_smoothness
+from .smoothness.disagreement import minimum_disagreement as minimum_disagreement
+from .smoothness.families import family_smoothness as family_smoothness
+from .smoothness.programs import disagreement_program as disagreement_program
+from .smoothness.programs import smoothness_program as smoothness_program
 from .solutions import Interval as Interval
 from .solutions import Posterior as Posterior
 from .solutions import Refutation as Refutation

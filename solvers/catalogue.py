@@ -1,6 +1,28 @@
 """The registry that the library's verbs consult."""
 
+from idtprob.core.errors import InputError
 from idtprob.core.registry import Registry
 
-registry = Registry(["idtprob.solvers.bayes.registered", "idtprob.solvers.minimax.registered"])
+_FOR_LOGS = {
+    "bayes": "idtprob.solvers.bayes.registered",
+    "minimax": "idtprob.solvers.minimax.registered",
+    "bounds": "idtprob.solvers.bounds.registered",
+}
+_FOR_OTHER_PROBLEMS = {
+    "threshold-test": "idtprob.solvers.threshold_test.registered",
+}
+
+registry = Registry(_FOR_LOGS | _FOR_OTHER_PROBLEMS)
 """Print it to see the order in which solvers are tried; add to it with ``registry.register``."""
+
+
+def fits_logs(method: str) -> bool:
+    """Whether a method's solvers take a log of decisions, as those of a user's own method do."""
+    return method not in _FOR_OTHER_PROBLEMS
+
+
+def check_method(method: str) -> None:
+    """Raise unless some solver fits a log by this method."""
+    if not (isinstance(method, str) and fits_logs(method) and registry.solvers(method)):
+        known = dict.fromkeys(filter(fits_logs, (each.method for each in registry.solvers())))
+        raise InputError(f"There is no method {method!r}. Choose from {', '.join(known)}.")

@@ -47,7 +47,7 @@ def solvers(
     from idtprob.fitting.solving import pose
     from idtprob.models import DecisionMaker
     from idtprob.models.deciders.isolation import isolated
-    from idtprob.solvers import registry
+    from idtprob.solvers.catalogue import fits_logs, registry
 
     parts = Parts.of(flags)
     hypotheses = [parts.added_to(each) for each in load_models(model or built_in(DecisionMaker))]
@@ -56,7 +56,10 @@ def solvers(
     for solver in registry.solvers():
         with isolated(seed):
             reasons = {
-                each.name: solver.refusal(pose(each, risks, solver.method)) for each in hypotheses
+                each.name: solver.refusal(pose(each, risks, solver.method))
+                if fits_logs(solver.method)
+                else f"it solves {solver.method} problems, not logs"
+                for each in hypotheses
             }
         row = {key: getattr(solver, key) for key in ("name", "method", "summary", "automatic")}
         rows.append(row | {"applies_to": [name for name, why in reasons.items() if not why]})
@@ -68,7 +71,15 @@ def solvers(
         )
         say(str(registry))
         say()
-        say_table(["solver", "what it does", "applies to", "does not apply to"], map(_cells, rows))
+        for_logs = [row for row in rows if fits_logs(row["method"])]
+        say_table(
+            ["solver", "what it does", "applies to", "does not apply to"], map(_cells, for_logs)
+        )
+        say()
+        say_table(
+            ["solver", "for other problems", "what it does"],
+            ([row["name"], row["method"], row["summary"]] for row in rows if row not in for_logs),
+        )
 
     finish({"solvers": rows}, decisions.notes, None if as_json else show)
 

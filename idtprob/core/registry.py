@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -47,12 +47,13 @@ class Registry:
     """Solvers in the order in which they are tried.
 
     The automatic choice is the first automatic solver of the method whose needs are met. If it
-    fails its diagnostic, the next takes over. ``built_in`` names modules with a ``SOLVERS`` tuple;
-    they and installed plug-ins are imported on first use.
+    fails its diagnostic, the next takes over. ``built_in`` names, for each method, a module with a
+    ``SOLVERS`` tuple. It is imported only when that method is used, so that linear programs do not
+    wait for torch.
     """
 
-    def __init__(self, built_in: Sequence[str] = ()) -> None:
-        self._built_in = tuple(built_in)
+    def __init__(self, built_in: Mapping[str, str] | None = None) -> None:
+        self._built_in = dict(built_in or {})
         self._loaded = False
         self._solvers: dict[str, Solver] = {}
 
@@ -81,15 +82,19 @@ class Registry:
 
     def solvers(self, method: str | None = None) -> list[Solver]:
         """Every solver, or those of one method, in order."""
-        return [each for each in self._load().values() if method in (None, each.method)]
+        modules = [module for each, module in self._built_in.items() if method in (None, each)]
+        built_in = {each.name: each for module in modules for each in import_module(module).SOLVERS}
+        return [
+            each for each in (built_in | self._load()).values() if method in (None, each.method)
+        ]
 
-    def named(self, name: str) -> Solver:
-        """The solver with this name."""
-        if name not in self._load():
-            raise InputError(
-                f"There is no solver {name!r}. Choose from: {', '.join(self._solvers)}."
-            )
-        return self._solvers[name]
+    def named(self, name: str, method: str | None = None) -> Solver:
+        """The solver with this name. Giving its likely ``method`` saves importing the others."""
+        for scope in (method, None):
+            solvers = {each.name: each for each in self.solvers(scope)}
+            if name in solvers:
+                return solvers[name]
+        raise InputError(f"There is no solver {name!r}. Choose from: {', '.join(solvers)}.")
 
     def applicable(
         self, problem: Any, method: str, names: str | Sequence[str] | None = None
@@ -99,7 +104,7 @@ class Registry:
             candidates = [each for each in self.solvers(method) if each.automatic]
         else:
             candidates = [
-                self.named(name) for name in ([names] if isinstance(names, str) else names)
+                self.named(name, method) for name in ([names] if isinstance(names, str) else names)
             ]
         if not candidates:
             methods = ", ".join(dict.fromkeys(each.method for each in self.solvers()))
@@ -137,10 +142,9 @@ class Registry:
         return "\n".join(lines)
 
     def _load(self) -> dict[str, Solver]:
+        """The solvers that users and installed plug-ins have registered."""
         if not self._loaded:
             self._loaded = True
-            for module in self._built_in:
-                self._solvers |= {each.name: each for each in import_module(module).SOLVERS}
             for plug_in in entry_points(group=ENTRY_POINT_GROUP):
                 plug_in.load()
         return self._solvers

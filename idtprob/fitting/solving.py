@@ -24,7 +24,7 @@ from idtprob.fitting.settings import Settings
 from idtprob.models.deciders.groups import PerGroup
 from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
-from idtprob.solvers.catalogue import registry
+from idtprob.solvers.catalogue import check_method, registry
 from idtprob.solvers.problem import FitProblem
 
 _NAMED_IN_A_WARNING = 5
@@ -60,6 +60,7 @@ def unanswered(
 
 def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Settings) -> Estimate:
     """``fit``, with the risk at hand so that several fits can share it."""
+    check_method(method)
     log, caveats = risks.log, model.caveats()
     if isinstance(model.costs, PerGroup):
         raise ModelError("A cost per group has no single c. Use idtprob.audit, or --group.")

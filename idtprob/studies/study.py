@@ -14,7 +14,7 @@ from idtprob.models.deciders.isolation import checked_seed
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.models.populations.base import Population
 from idtprob.models.populations.standard import BetaRisk
-from idtprob.solvers.catalogue import registry
+from idtprob.solvers.catalogue import check_method
 from idtprob.studies.arguments import between, checked_jobs, whole
 from idtprob.studies.result import Study
 from idtprob.studies.runs import FAILED, Estimator, ModelFit, Trial, run_trials, seed_for
@@ -160,9 +160,7 @@ def _estimator(given: Any, population: Population, level: float) -> tuple[str, E
                 'An estimator is (model, method), such as (Boltzmann(), "bayes"); the same with '
                 f'"estimated" as a third item; or a function of a log. It cannot be {given!r}.'
             )
-    known = dict.fromkeys(solver.method for solver in registry.solvers())
-    if method not in known:
-        raise InputError(f"There is no method {method!r}. Choose from {', '.join(known)}.")
+    check_method(method)
     estimated = risk == "estimated"
     if estimated and set(population.sample(2).columns) <= {"risk", "outcome", "case", "decider"}:
         raise InputError(

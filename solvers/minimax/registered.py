@@ -9,7 +9,6 @@ import numpy as np
 from idtprob.core.arrays import Integers
 from idtprob.core.registry import Solver
 from idtprob.core.solutions import Interval, Refutation
-from idtprob.solvers.bounds.registered import SOLVERS as BOUNDS
 from idtprob.solvers.minimax.consistent import consistent_interval
 from idtprob.solvers.minimax.distribution_free import distribution_free_interval
 from idtprob.solvers.problem import FitProblem
@@ -102,5 +101,4 @@ SOLVERS = (
         "A confidence interval that holds whatever the shape of the noise.",
         (right_half_the_time,),
     ),
-    *BOUNDS,
 )
