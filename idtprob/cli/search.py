@@ -42,7 +42,7 @@ def run_search(
     jobs: int,
 ) -> SearchOutput:
     """Search the family. Without ``models``: Boltzmann, and Optimal if a class is consistent."""
-    from idtprob.fitting.solving import Settings
+    from idtprob.fitting.settings import Settings
     from idtprob.searching.search import METHODS, search_with
 
     if method is not None and method.lower() not in METHODS:
@@ -69,7 +69,7 @@ def _show(found: Search) -> None:
 
 def _show_classes(found: Search) -> None:
     say_table(
-        ["features used", "probability", "decisions missed", "best threshold", "rejected"],
+        ["features used", "probability", "decisions contradicted", "best threshold", "rejected"],
         (
             [
                 ", ".join(each.features) or "none",

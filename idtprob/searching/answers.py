@@ -12,12 +12,12 @@ from idtprob.core.errors import ModelError, NoSolverError
 from idtprob.core.estimate import Estimate
 from idtprob.fitting import checks
 from idtprob.fitting.risks import Risks
-from idtprob.fitting.solving import Settings, pose
-from idtprob.fitting.survey import Survey, fit_or_failure
+from idtprob.fitting.settings import Settings
+from idtprob.fitting.solving import pose
+from idtprob.fitting.survey import fit_or_failure
 from idtprob.models.deciders.beliefs import TrueRisk
 from idtprob.models.deciders.costs import OneCost
 from idtprob.models.deciders.maker import DecisionMaker
-from idtprob.models.deciders.rules import Boltzmann
 from idtprob.searching import combining
 from idtprob.searching.family import Family
 from idtprob.searching.parallel import mapped
@@ -37,6 +37,11 @@ def check_rule(model: DecisionMaker) -> None:
         raise ModelError(
             f"The search looks for the decider's belief, and the model {model.name} has one. Give "
             "a choice rule alone, such as boltzmann."
+        )
+    if model.knows_more:
+        raise ModelError(
+            f"The model {model.name} lets the decider know more than the log, and then no class of "
+            "the logged features is theirs. Give a choice rule such as boltzmann."
         )
     if type(model.costs) is not OneCost:
         raise ModelError(
@@ -58,9 +63,10 @@ def union(looks: Sequence[Look]) -> tuple[tuple[float, float], ...]:
 
 def answers(
     scan: Scan, models: Sequence[DecisionMaker], methods: Sequence[str], settings: Settings
-) -> Survey:
-    """Each choice rule by each method that applies to it, with the class unknown."""
-    by_model, warnings = [], []
+) -> tuple[list[Estimate], list[str]]:
+    """Each choice rule by each method that applies to it, with the class unknown; and warnings."""
+    estimates: list[Estimate] = []
+    warnings: list[str] = []
     for model in models:
         answer, found = _Answer(scan, model, settings), {}
         refusals = []
@@ -75,8 +81,8 @@ def answers(
         warnings += [" ".join(refusal.split()) for refusal in refusals]
         if len(found) == 2:
             warnings += checks.disagreement(found["bayes"], found["minimax"])
-        by_model.append(list(found.values()))
-    return Survey(by_model, warnings)
+        estimates += found.values()
+    return estimates, warnings
 
 
 class _Answer:
@@ -88,24 +94,17 @@ class _Answer:
         self.estimated = any(each.estimated for each in scan.looks)
 
     def by(self, method: str) -> Estimate:
-        if self.never_errs and not self.consistent:
-            return self._finished(self._refuted(method))
-        return self._finished(self._averaged() if method == "bayes" else self._hull())
-
-    def _refuted(self, method: str) -> Estimate:
-        nearest = min(self.scan.looks, key=lambda each: each.rule.violations)
-        found = _fit(self.scan.family, method, self.settings, (nearest.index, self.model))
-        reason = f"No class is consistent. In the nearest, {self._name(nearest)}: {found.reason}"
-        others = (each for each in found.warnings if each != found.reason)
-        return replace(
-            found,
-            c=None,
-            low=None,
-            high=None,
-            status="assumption refuted",
-            reason=reason,
-            warnings=(reason, *others),
-        )
+        # Error in an estimated risk can make the true class look inconsistent; ``fit`` judges that.
+        if self.never_errs and not self.consistent and not self.estimated:
+            nearest = min(self.scan.looks, key=lambda each: each.rule.violations)
+            found = self._fits([nearest], method, self.settings)[self._name(nearest)]
+        else:
+            found = self._averaged() if method == "bayes" else self._hull()
+        if found.status == "assumption refuted":
+            reason = f"No class suits the {self.model.name} model. In the best: {found.reason}"
+            others = (each for each in found.warnings if each != found.reason)
+            found = replace(found, reason=reason, warnings=(reason, *others))
+        return self._finished(found)
 
     def _averaged(self) -> Estimate:
         looks = self.scan.looks
@@ -143,18 +142,11 @@ class _Answer:
         return replace(found, diagnostics={**found.diagnostics, "classes_in_hull": len(looks)})
 
     def _fits(self, looks: Sequence[Look], method: str, settings: Settings) -> dict[str, Estimate]:
-        # Error in an estimated risk can make the true class look inconsistent. It must still count.
-        jobs = {
-            self._name(look): (
-                look.index,
-                Boltzmann() if self.never_errs and not look.consistent else self.model,
-            )
-            for look in looks
-        }
-        fit = partial(_fit, self.scan.family, method, settings)
+        indices = {self._name(look): look.index for look in looks}
+        fit = partial(_fit, self.scan.family, self.model, method, settings)
         workers = self.scan.jobs if self.estimated else 1
-        found = mapped(fit, list(jobs.values()), "Estimating c in each class", workers)
-        return dict(zip(jobs, found, strict=True))
+        found = mapped(fit, list(indices.values()), "Estimating c in each class", workers)
+        return dict(zip(indices, found, strict=True))
 
     def _finished(self, estimate: Estimate) -> Estimate:
         scan, consistent = self.scan, union(self.consistent) if self.never_errs else None
@@ -177,9 +169,8 @@ class _Answer:
 
 
 def _fit(
-    family: Family, method: str, settings: Settings, job: tuple[int, DecisionMaker]
+    family: Family, model: DecisionMaker, method: str, settings: Settings, index: int
 ) -> Estimate:
-    index, model = job
     model = model.using(belief=family.classes[index])
     return fit_or_failure(model, family.risks(index), method, settings)
 

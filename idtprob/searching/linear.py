@@ -11,7 +11,8 @@ from scipy.special import expit
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
-from idtprob.fitting.dependence import deflated_weights, design_effect
+from idtprob.fitting.dependence import deflated_weights
+from idtprob.fitting.risks import Risks
 from idtprob.models.classes.base import HypothesisClass
 from idtprob.models.classes.scores import LinearScore
 from idtprob.models.classes.subsets import continuous_columns
@@ -64,11 +65,10 @@ def _sampled_weights(
     standard: Floats, log: DecisionLog, count: int, rng: np.random.Generator
 ) -> tuple[Floats, str]:
     if log.decision.all() or not log.decision.any():
-        # Every score explains such a log, so take those that say something about the outcome.
-        truth = log.outcome if log.risk is None else log.risk
-        assert truth is not None
-        slopes = np.cov(standard.T, truth, aweights=log.weight, ddof=0)[-1, :-1]
-        return slopes[None], "that follow the outcome"
+        raise InputError(
+            f"Every decision is {'yes' if log.decision[0] else 'no'}, which any linear score "
+            "explains, so there is none to find. Check the decision column."
+        )
     separator = Separator(standard, log.decision)
     if separator.margin > SEPARATED:
         weights = np.vstack([separator.centre[:-1], separator.corners(count, rng)])
@@ -79,8 +79,8 @@ def _sampled_weights(
         weight = np.ones(len(log)) if weight is None else weight
         return likely_weights(standard, log.decision, weight, draws, rng)
 
-    effect = design_effect(log, expit(standard @ drawn(1.0, 0)[0]))
-    return drawn(effect, count), "that come nearest to the decisions"
+    rough = Risks(log, expit(standard @ drawn(1.0, 0)[0]))
+    return drawn(rough.design_effect, count), "that come nearest to the decisions"
 
 
 def _with_largest_one(weights: Floats) -> Floats:

@@ -114,8 +114,9 @@ class Search:
     def sentence(self) -> str:
         """Whether any class explains every decision, in words."""
         if self.smallest is None:
-            nearest = ", ".join(f"{each.name} ({each.violations:,.0f})" for each in self.nearest)
-            return f"No class explains every decision. The nearest, with their misses: {nearest}."
+            shown = self.nearest[:1] if self.family == "linear" else self.nearest
+            nearest = "; ".join(f"{x.name} contradicts {x.violations:,.0f}" for x in shown)
+            return f"No class explains every decision. Nearest: {nearest}."
         count = sum(each.consistent is not None for each in self.classes)
         sets = [f"({low:.6g}, {high:.6g}]" for low, high in self.consistent]
         if len(sets) > _SHOWN:

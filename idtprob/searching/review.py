@@ -31,13 +31,20 @@ def scope(scan: Scan) -> tuple[bool, str]:
 
 
 def smoothness(scan: Scan) -> Smoothness:
-    """Of the best class at its best threshold, among the classes that come nearest to the log."""
+    """Of the best class at its best threshold, among the classes that come nearest to the log.
+
+    If the best class is not consistent but two others are, and cannot be told apart, of those.
+    """
     best, names = scan.looks[0], scan.family.names
     nearest = sorted(scan.looks, key=lambda each: each.rule.violations)[:_NEAREST_RIVALS]
     consistent = [each for each in scan.looks if each.consistent]
     ends = [pick(consistent, key=lambda x: x.low) for pick in (min, max)] if consistent else []
     induced = {names[each.index]: scan.values(each) for each in [best, *ends, *nearest]}
-    return md_smoothness(induced, names[best.index], best.rule.c, scan.family.log.weight)
+    found = [
+        md_smoothness(induced, names[each.index], each.rule.c, scan.family.log.weight)
+        for each in ([best] if best.consistent else [best, *consistent[:1]])
+    ]
+    return next((each for each in found if each.alpha is None), found[0])
 
 
 def inclusion(scan: Scan) -> dict[str, float]:
@@ -73,8 +80,9 @@ def doubts(scan: Scan) -> list[str]:
             f"{', '.join(omitted)}. The decider's class may be missing from the family, and c "
             "biased: raise --max-features if it is set, or try --search linear."
         )
-    if log.decider is not None and len(log.decider.categories) > 1:
-        found.append("The search takes all deciders to share one class and one cost.")
+    for kind, names in (("deciders", log.decider), ("groups", log.group)):
+        if names is not None and len(names.categories) > 1:
+            found.append(f"The search takes all {kind} to share one class and one cost.")
     return found
 
 

@@ -9,16 +9,17 @@ from functools import partial
 
 import numpy as np
 
-from idtprob.core.arrays import Booleans, Floats
+from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
-from idtprob.fitting.dependence import deflated_weights, design_effect, one_per_case
+from idtprob.fitting.dependence import deflated_weights, one_per_case
+from idtprob.fitting.risks import Risks
 from idtprob.searching.family import Family
 from idtprob.searching.parallel import mapped
+from idtprob.searching.screening import sample, screened
 from idtprob.solvers.minimax.consistent import consistent_interval
 from idtprob.solvers.minimax.distribution_free import NoisyInterval, distribution_free_interval
 from idtprob.solvers.search.evidence import Evidence, class_evidence
 from idtprob.solvers.search.rules import BestRule, Rival, best_rule
-from idtprob.solvers.search.screening import RoughRisks
 
 # The share of a minimax interval's error rate that goes to rejecting classes.
 REJECTION_SHARE = 0.1
@@ -30,7 +31,6 @@ MOST_FITTED = 128
 _BATCH = 16
 _RISK_DRAWS = 320
 _MOST_WEIGHED_ROWS = 30_000
-_MOST_SCREENED_ROWS = 10_000
 # Classes this many nats behind the best, all together, hold no posterior worth computing.
 _NEGLIGIBLE = 12.0
 _ROUND_OFF = 1e-12
@@ -74,6 +74,7 @@ class Scan:
 
     Attributes:
         effect: The design effect that every class's likelihood is deflated by.
+        cluster_effect: The part of it that counting each case once does not remove.
         cut_short: Whether classes still looked promising when the limit on fits was reached.
     """
 
@@ -81,6 +82,7 @@ class Scan:
     level: float
     jobs: int
     effect: float = 1.0
+    cluster_effect: float = 1.0
     looks: list[Look] = field(default_factory=list)
     cut_short: bool = False
 
@@ -90,8 +92,8 @@ class Scan:
         order, step = list(range(len(family))), len(family)
         costly = family.kind == "subsets" and family.estimates_risks
         if costly and len(family) > FITTED_WITHOUT_SCREENING:
-            order, step = _screened(family, jobs)[:MOST_FITTED], _BATCH
-        scan.effect = _design_effect(family, order[:step], jobs)
+            order, step = screened(family, jobs)[:MOST_FITTED], _BATCH
+        scan.effect, scan.cluster_effect = _design_effects(family, order[:step], jobs)
         look = partial(_look, family, scan.effect)
         for start in range(0, len(order), step):
             batch = mapped(look, order[start : start + step], "Fitting classes", jobs)
@@ -105,7 +107,8 @@ class Scan:
                 break
         else:
             scan.cut_short = len(order) < len(family)
-        scan.looks.sort(key=lambda each: (-each.probability, each.rule.violations, each.index))
+        if family.kind != "linear":  # whose most central score comes first already
+            scan.looks.sort(key=lambda each: (-each.probability, each.rule.violations, each.index))
         return scan
 
     @property
@@ -150,6 +153,8 @@ class Scan:
         family, log = self.family, self.family.log
         leader = min(self.looks, key=lambda each: (each.tested_violations, each.index))
         weight = one_per_case(log)
+        if self.cluster_effect > 1:
+            weight = (np.ones(len(log)) if weight is None else weight) / self.cluster_effect
         risk = self.values(leader)
         rival = Rival(
             risk >= best_rule(risk, log.decision, weight).c,
@@ -172,7 +177,8 @@ class Scan:
 
     def _beaten(self, look: Look, rival: Rival) -> bool:
         """At face value, and also at the most favourable risks if those are plausible."""
-        if not (rival.plainly_rejects(look.tested_violations) or rival.rejects(self.values(look))):
+        violations = look.tested_violations / self.cluster_effect
+        if not (rival.plainly_rejects(violations) or rival.rejects(self.values(look))):
             return False
         if look.evidence is None or look.evidence.adjusted is None or not look.plausible:
             return True
@@ -181,13 +187,7 @@ class Scan:
 
 def weighed_rows(family: Family) -> slice | np.ndarray:
     """The rows on which classes are weighed: a sample, if draws of all would fill the memory."""
-    return _sample(len(family.log), _MOST_WEIGHED_ROWS) if family.estimates_risks else slice(None)
-
-
-def _sample(rows: int, most: int) -> slice | np.ndarray:
-    if rows <= most:
-        return slice(None)
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    return sample(len(family.log), _MOST_WEIGHED_ROWS) if family.estimates_risks else slice(None)
 
 
 def _values(family: Family, look: Look) -> Floats:
@@ -231,28 +231,15 @@ def _exact_evidence(family: Family, effect: float, look: Look) -> Evidence:
     return _evidence(family, effect, _values(family, look), look.rule.c, None)
 
 
-def _design_effect(family: Family, indices: list[int], jobs: int) -> float:
-    """That of the nearest class. A wrong class's misfit would pass for dependence."""
-    if family.log.case is None or family.kind == "linear":
-        return 1.0
-    looks = mapped(partial(_look, family, None), indices, "Measuring dependence", jobs)
-    nearest = max((each for each in looks if isinstance(each, Look)), key=lambda x: x.rule.ceiling)
-    return design_effect(family.log, _values(family, nearest))
-
-
-def _screened(family: Family, jobs: int) -> list[int]:
-    """The subsets in order of promise, judged by rough risks on a sample of the rows."""
-    log = family.log.take(np.arange(len(family.log))[_sample(len(family.log), _MOST_SCREENED_ROWS)])
-    target, weight = log.outcome if log.risk is None else log.risk, one_per_case(log)
-    assert log.features is not None
-    assert target is not None
-    rough = RoughRisks(log.features, target, np.ones(len(log)) if weight is None else weight)
-    columns = [each.columns for each in family.classes]
-    promise = mapped(partial(_promise, rough, log.decision, weight), columns, "Screening", jobs)
-    return np.argsort(-(np.array(promise) + family.log_prior), kind="stable").tolist()
-
-
-def _promise(
-    rough: RoughRisks, decision: Booleans, weight: Floats | None, columns: tuple[str, ...]
-) -> float:
-    return best_rule(rough(columns), decision, weight).ceiling
+def _design_effects(family: Family, indices: list[int], jobs: int) -> tuple[float, float]:
+    """In all, and from clusters alone, under the nearest class: a misfit passes for dependence."""
+    log = family.log
+    if log.case is None and log.cluster is None:
+        return 1.0, 1.0
+    indices = indices[:1] if family.kind == "linear" else indices
+    found = mapped(partial(_look, family, None), indices, "Measuring dependence", jobs)
+    looks = [each for each in found if isinstance(each, Look)]
+    if not looks:
+        return 1.0, 1.0
+    risks = Risks(log, _values(family, max(looks, key=lambda each: each.rule.ceiling)))
+    return risks.design_effect, risks.cluster_effect

@@ -13,7 +13,8 @@ import numpy as np
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
 from idtprob.fitting.fit import check_arguments
-from idtprob.fitting.solving import Settings
+from idtprob.fitting.risks import require_outcomes
+from idtprob.fitting.settings import Settings
 from idtprob.models.classes.base import HypothesisClass
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.models.deciders.rules import Boltzmann, Optimal
@@ -88,10 +89,9 @@ def search_with(
         scan = Scan.run(classes, settings.level, int(jobs))
         consistent = union(scan.looks)
         defaults = [Boltzmann(), Optimal()] if consistent else [Boltzmann()]
-        found = answers(scan, models or defaults, methods, settings)
+        estimates, warnings = answers(scan, models or defaults, methods, settings)
         smoothness, doubts = review.smoothness(scan), review.doubts(scan)
 
-    estimates = [each for by_method in found.by_model for each in by_method]
     # Sampled scores agree on the log by design, which matters only where they disagree on c.
     expected = classes.kind == "linear" and all(each.c is not None for each in estimates)
     if smoothness.alpha is None and not expected:
@@ -107,7 +107,7 @@ def search_with(
         inclusion=review.inclusion(scan),
         smoothness=smoothness,
         estimates=tuple(replace(each, warnings=(*each.warnings, *doubts)) for each in estimates),
-        warnings=tuple(dict.fromkeys([*classes.notes, *found.warnings, *doubts, *[scope] * inner])),
+        warnings=tuple(dict.fromkeys([*classes.notes, *warnings, *doubts, *[scope] * inner])),
         _program=partial(_program, scan),
     )
 
@@ -121,6 +121,8 @@ def _family(log: DecisionLog, family: Any, max_features: Any, population: Any, s
             "--max-features (max_features in Python) must be a whole number above 0, not "
             f"{max_features!r}."
         )
+    if kind and population is None and log.risk is None and log.features is not None:
+        require_outcomes(log)
     if kind == "subsets":
         return subsets(log, max_features, population, seed)
     if kind not in (None, "linear"):

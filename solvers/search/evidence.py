@@ -28,6 +28,9 @@ _BLOCKS_EACH = 100
 _MOST_STEPS = 80
 _NEGLIGIBLE_GAIN = 0.005
 _CERTAIN = 1e-12
+# With many directions to fit, a sharper curve would rest on a handful of rows, and so would
+# Laplace's method. These keep some dozens of rows on its slope.
+_ROWS_PER_BETA, _LEAST_CAP = 15, 200
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ class _Curve:
     ) -> None:
         self._logits, self._directions, self._linear = logits, directions, linear
         self._yes, self._no = yes, no
+        self._blur = 1 / max(_LEAST_CAP, len(logits) / _ROWS_PER_BETA) if len(directions) else 0.0
 
     def fitted(self, start: float) -> tuple[float, Floats, Floats]:
         """The log marginal likelihood, mode and covariance, by Fisher scoring."""
@@ -114,19 +118,21 @@ class _Curve:
 
     def _value(self, point: Floats) -> tuple[float, tuple]:
         threshold, log_beta, lapse_odds = PRIOR_MEAN + PRIOR_SD * point[:3]
-        beta, lapse = math.exp(log_beta), max(expit(lapse_odds) / 2, _CERTAIN)
+        beta = 1 / (math.exp(-log_beta) + self._blur)
+        lapse = max(expit(lapse_odds) / 2, _CERTAIN)
         seen, slope = self._link(self._logits + point[3:] @ self._directions)
         cut, cut_slope = self._link(threshold)
         margin = beta * (seen - cut)
         rate = expit(margin)
         chance = lapse + (1 - 2 * lapse) * rate
         value = self._yes @ np.log(chance) + self._no @ np.log1p(-chance) - point @ point / 2
-        return float(value), (margin, rate, chance, lapse, beta * slope, beta * cut_slope)
+        by_beta = margin * (1 - beta * self._blur)
+        return float(value), (by_beta, rate, chance, lapse, beta * slope, beta * cut_slope)
 
     def _slopes(
         self,
         point: Floats,
-        margin: Floats,
+        by_beta: Floats,
         rate: Floats,
         chance: Floats,
         lapse: float,
@@ -138,7 +144,7 @@ class _Curve:
         steepness = (1 - 2 * lapse) * rate * (1 - rate) * root
         jacobian = np.empty((len(point), len(rate)))
         jacobian[0] = -PRIOR_SD[0] * by_threshold * steepness
-        jacobian[1] = PRIOR_SD[1] * margin * steepness
+        jacobian[1] = PRIOR_SD[1] * by_beta * steepness
         jacobian[2] = PRIOR_SD[2] * lapse * (1 - 2 * lapse) * (1 - 2 * rate) * root
         np.multiply(self._directions, steepness * by_logit, out=jacobian[3:])
         jacobian[np.abs(jacobian) < 1e-100] = 0  # products of subnormal numbers are very slow

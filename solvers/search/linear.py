@@ -38,7 +38,7 @@ class Separator:
         self.centre, self.margin = solution[:-1], float(solution[-1])
 
     def corners(self, count: int, rng: np.random.Generator) -> Floats:
-        """Weights just inside ``count`` corners of the consistent set, one set a row."""
+        """``count`` sets of consistent weights, one a row, most of them just inside a corner."""
         # Fixing the mean margin picks one point on each ray of the cone of consistent rules.
         mean = self._rows.mean(axis=0)
         centre = self.centre / (mean @ self.centre)
@@ -49,7 +49,10 @@ class Separator:
             for direction in directions
             for sign in (1, -1)
         ]
-        return ((1 - _INWARD) * np.array(found) + _INWARD * centre)[:count, :-1]
+        # The set is convex, so a corner that comes up again gives way to a point further inside.
+        inward = rng.uniform(_INWARD, 1, (len(found), 1))
+        inward[np.unique(np.round(found, 6), axis=0, return_index=True)[1]] = _INWARD
+        return ((1 - inward) * np.array(found) + inward * centre)[:count, :-1]
 
     def _solve(
         self, rows: Floats, objective: Floats, bounds: list, unit: Floats | None = None
