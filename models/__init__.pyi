@@ -4,6 +4,7 @@ from .classes.rule_list import RuleList as RuleList
 from .classes.scores import LinearScore as LinearScore
 from .classes.scores import ScoreThreshold as ScoreThreshold
 from .classes.subsets import FeatureSubset as FeatureSubset
+from .credal.credal_set import CredalSet as CredalSet
 from .deciders.beliefs import Belief as Belief
 from .deciders.beliefs import ProbabilityWeighting as ProbabilityWeighting
 from .deciders.beliefs import TrueRisk as TrueRisk
@@ -21,8 +22,11 @@ from .deciders.rules import Lapse as Lapse
 from .deciders.rules import NoisyPerception as NoisyPerception
 from .deciders.rules import Optimal as Optimal
 from .deciders.surrogate import SurrogateLoss as SurrogateLoss
+from .decision_problem import DecisionProblem as DecisionProblem
 from .pomdp import as_pomdp as as_pomdp
 from .populations.base import Population as Population
 from .populations.standard import BetaRisk as BetaRisk
 from .populations.standard import FiniteTable as FiniteTable
 from .populations.standard import GaussianClasses as GaussianClasses
+from .preferences.polytope import UtilityPolytope as UtilityPolytope
+from .preferences.system import PreferenceSystem as PreferenceSystem

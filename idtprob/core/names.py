@@ -1,0 +1,98 @@
+"""Names that users give to states, acts and consequences, and numbers listed by those names."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from idtprob.core.arrays import Floats
+from idtprob.core.errors import InputError
+
+LARGEST_NUMBER = 1e100
+
+
+def is_list(value: Any) -> bool:
+    """Whether this holds several things in an order, as text and mappings do not."""
+    if isinstance(value, str | bytes | Mapping | set | frozenset):
+        return False
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+
+
+def distinct_names(given: Any, what: str) -> tuple[str, ...]:
+    """At least one name, as text, and none twice. ``what`` is a plural, such as "states"."""
+    names = tuple(map(str, given)) if is_list(given) else ()
+    if not names:
+        raise InputError(f"The {what} must be a list of at least one name.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"The {what} list {repeated[0]!r} twice. Give each its own name.")
+    return names
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name most like this one, if any is close."""
+    by_folded = {each.casefold(): each for each in known}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return by_folded[close[0]] if close else None
+
+
+def unknown(name: str, known: Iterable[str], what: str, where: str = "") -> InputError:
+    """The error for a name that is not among ``known``, with the nearest that is."""
+    known = list(known)
+    close = nearest(name, known)
+    remedy = f"Choose from {in_words(known)}." if close is None else f"Did you mean {close!r}?"
+    return InputError(f"Unknown {what} {name!r}{f' in {where}' if where else ''}. {remedy}")
+
+
+def in_words(names: Sequence[str], most: int = 12) -> str:
+    """As in "a, b and c". A long list is cut short."""
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def by_name(values: Any) -> dict[str, Any] | None:
+    """A dict or a pandas Series with text labels, as a dict. None for anything else."""
+    if isinstance(values, Mapping):
+        return {str(key): each for key, each in values.items()}
+    labelled = hasattr(values, "items") and all(isinstance(key, str) for key in values.index)
+    return dict(values.items()) if labelled else None
+
+
+def per_name(values: Any, names: Sequence[str], what: str, kind: str, default: Any = None) -> list:
+    """One value for each name, from a list in their order or from a mapping."""
+    if (named := by_name(values)) is not None:
+        if strangers := sorted(set(named) - set(names)):
+            raise unknown(strangers[0], names, kind, what)
+        if default is None and (absent := [name for name in names if name not in named]):
+            raise InputError(f"{what} has nothing for {in_words(absent)}. Give every {kind}.")
+        return [named.get(name, default) for name in names]
+    if not is_list(values):
+        raise InputError(f"{what} must be a list with one entry per {kind}.")
+    listed = list(values)
+    if len(listed) != len(names):
+        raise InputError(
+            f"{what} has {len(listed):,} entries, but needs one per {kind}: {len(names):,}."
+        )
+    return listed
+
+
+def finite(value: Any, what: str) -> float:
+    """One number, small enough that sums and products of such numbers stay finite."""
+    try:
+        number = np.nan if isinstance(value, str | bool) or is_list(value) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = np.nan
+    if not abs(number) <= LARGEST_NUMBER:
+        raise InputError(f"{what} must be a finite number (within ±1e100), not {value!r:.60}.")
+    return number
+
+
+def numbers_per_name(
+    values: Any, names: Sequence[str], what: str, kind: str, default: float | None = None
+) -> Floats:
+    listed = per_name(values, names, what, kind, default)
+    pairs = zip(names, listed, strict=True)
+    return np.array([finite(each, f"{what} for {name!r}") for name, each in pairs])

@@ -1,0 +1,1 @@
+"""Imprecise beliefs: sets of probabilities on finitely many states."""

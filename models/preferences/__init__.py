@@ -1,0 +1,1 @@
+"""Partial preferences: sets of utilities, and the statements that define them."""
