@@ -7,11 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from idtprob.core.estimate import Estimate
+from idtprob.plots import families
 from idtprob.reports import figures, wording
 from idtprob.reports.fits import answer_name
-from idtprob.reports.page import Section, Table, write_report
+from idtprob.reports.page import Chart, Section, Table, write_report
 
 _LISTED = 10
+_CAPTION = (
+    "Each row is one account of the evidence that the decider uses, with its probability. Blue "
+    "marks the values of c that would explain every decision, and orange those that remain if the "
+    "decider sometimes errs. A cross is an account that the records rule out. Where the rows that "
+    "remain disagree, the records do not settle c."
+)
 
 
 def search_report(
@@ -34,10 +41,11 @@ def search_report(
         Section(
             "The trade-off, whichever evidence was used", [], costs, figures.forest_chart(estimates)
         ),
-        _classes(answer),
+        _classes(answer, next((each for each in estimates if each.method == "minimax"), None)),
     ]
     if answer["inclusion"]:
-        rows = [(name, f"{chance:.0%}") for name, chance in answer["inclusion"].items()]
+        ranked = sorted(answer["inclusion"].items(), key=lambda item: -item[1])
+        rows = [(name, f"{chance:.0%}") for name, chance in ranked]
         sections.append(
             Section("Each feature", [], Table(["Feature", "Probability that it was used"], rows))
         )
@@ -52,12 +60,17 @@ def search_report(
     )
 
 
-def _classes(answer: Mapping[str, Any]) -> Section:
-    paragraphs = [answer["scope"], answer["smoothness"]["sentence"]]
+def _classes(answer: Mapping[str, Any], hull: Estimate | None) -> Section:
+    paragraphs = [answer["finding"], answer["scope"]]
+    chart = Chart(
+        lambda ax: families.draw_classes(ax, answer["classes"], hull, answer["classes_fitted"]),
+        _CAPTION,
+        families.height(answer["classes"]),
+    )
     if answer["family"] == "linear":
         weights = answer["classes"][0]["weights"]
         rows = [(name, f"{weight:.3g}") for name, weight in weights.items()]
-        return Section("The likeliest score", paragraphs, Table(["Feature", "Weight"], rows))
+        return Section("The likeliest score", paragraphs, Table(["Feature", "Weight"], rows), chart)
     classes = [
         (
             ", ".join(each["features"]) or "none",
@@ -67,4 +80,5 @@ def _classes(answer: Mapping[str, Any]) -> Section:
         for each in answer["classes"][:_LISTED]
     ]
     header = ["Features used", "Probability", "Decisions that it gets wrong"]
-    return Section("The likeliest sets of features", paragraphs, Table(header, classes))
+    paragraphs.append(answer["smoothness"]["sentence"])
+    return Section("The likeliest sets of features", paragraphs, Table(header, classes), chart)

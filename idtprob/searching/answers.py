@@ -13,12 +13,14 @@ from idtprob.core.estimate import Estimate
 from idtprob.fitting import checks
 from idtprob.fitting.risks import Risks
 from idtprob.fitting.settings import Settings
-from idtprob.fitting.solving import pose
+from idtprob.fitting.solving import pose, unanswered
 from idtprob.fitting.survey import fit_or_failure
 from idtprob.models.deciders.beliefs import TrueRisk
 from idtprob.models.deciders.costs import OneCost
+from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.searching import combining
+from idtprob.searching.certainty import NO_UNCERTAINTY, settles_outcome
 from idtprob.searching.family import Family
 from idtprob.searching.parallel import mapped
 from idtprob.searching.scan import Look, Scan
@@ -27,8 +29,10 @@ from idtprob.searching.scan import Look, Scan
 _IGNORED = 0.1
 _LIKELIEST = 3
 # Further classes are fitted at these quantiles of the threshold, and stand for their neighbours.
-_FEW_QUANTILES, _MANY_QUANTILES = 6, 24
+_FEW_QUANTILES, _MANY_QUANTILES = 4, 24
 _NEAR_EACH_END = 3
+# The share of rows that error in an estimated risk alone can put on the wrong side of a threshold.
+_FEW_ROWS = 0.005
 _UNKNOWN = "The decider keeps to one unknown class of those searched, and knows the risk in it;"
 
 
@@ -82,7 +86,9 @@ def answers(
         if len(found) == 2:
             warnings += checks.disagreement(found["bayes"], found["minimax"])
         estimates += found.values()
-    return estimates, warnings
+    # Every answer words the same conflict with slightly different figures.
+    repeats = [each for each in warnings if each.startswith(combining.UNTOLD)]
+    return estimates, [each for each in warnings if each not in repeats or each == repeats[0]]
 
 
 class _Answer:
@@ -90,7 +96,8 @@ class _Answer:
         self.scan, self.model, self.settings = scan, model, settings
         self.consistent = [each for each in scan.looks if each.consistent]
         risks = Risks(scan.family.log, scan.values(scan.looks[0]))
-        self.never_errs = pose(model, risks, "minimax", settings.seed).structure.never_errs
+        with isolated(settings.seed):
+            self.never_errs = pose(model, risks, "minimax", settings.seed).structure.never_errs
         self.estimated = any(each.estimated for each in scan.looks)
 
     def by(self, method: str) -> Estimate:
@@ -101,9 +108,7 @@ class _Answer:
         else:
             found = self._averaged() if method == "bayes" else self._hull()
         if found.status == "assumption refuted":
-            reason = f"No class suits the {self.model.name} model. In the best: {found.reason}"
-            others = (each for each in found.warnings if each != found.reason)
-            found = replace(found, reason=reason, warnings=(reason, *others))
+            found = _led_by(f"No class suits the {self.model.name} model. In the best:", found)
         return self._finished(found)
 
     def _averaged(self) -> Estimate:
@@ -115,14 +120,29 @@ class _Answer:
             prior = self.scan.family.log_prior[[each.index for each in looks]]
             shares = np.exp(prior - prior.max()) * [each.high - each.low for each in looks]
         tail = (1 - self.settings.level) / 2
-        standing = _standing_for(looks, shares / shares.sum(), tail, self.estimated)
-        # A class that explains every decision is a rival however narrowly it does so.
+        likeliest = 1 if self.scan.family.kind == "linear" else _LIKELIEST
+        quantiles = _FEW_QUANTILES if self.estimated else _MANY_QUANTILES
+        standing = _standing_for(looks, shares / shares.sum(), tail, likeliest, quantiles)
         rivals = [look for look, share in standing if share >= tail]
-        if self.consistent and (standing[0][0].consistent or self.never_errs):
-            rivals += _at_either_end(self.consistent, lambda each: (each.high, each.low), 1)
+        # A class that explains every decision is a rival however narrowly it does so.
+        rivals += _at_either_end(self.consistent, lambda each: (each.high, each.low), 1)
+        if not self.never_errs:
+            rivals += self._as_good_as(standing[0][0])
         fits = self._fits([*(look for look, _ in standing), *rivals], "bayes", self.settings)
         named = {self._name(look): share for look, share in standing}
         return combining.average(fits, named, list(map(self._name, rivals)), self.settings.seed)
+
+    def _as_good_as(self, best: Look) -> list[Look]:
+        """The outermost classes that lose to ``best`` only by a few rows or the noise's shape."""
+        most = best.rule.violations + _FEW_ROWS * self.scan.family.log.total
+        close = [
+            each
+            for each in self.scan.looks
+            if not each.rejected
+            and each.rule.violations <= most
+            and combining.apart(*sorted([each.rule.c, best.rule.c]))
+        ]
+        return _at_either_end(close, lambda each: (each.rule.c, each.rule.c), 1)
 
     def _hull(self) -> Estimate:
         scan, settings = self.scan, self.settings
@@ -171,8 +191,19 @@ class _Answer:
 def _fit(
     family: Family, model: DecisionMaker, method: str, settings: Settings, index: int
 ) -> Estimate:
-    model = model.using(belief=family.classes[index])
-    return fit_or_failure(model, family.risks(index), method, settings)
+    belief, risks = family.classes[index], family.risks(index)
+    if settles_outcome(risks, belief.columns):
+        return unanswered(model, method, settings, "not identified", NO_UNCERTAINTY)
+    found = fit_or_failure(model.using(belief=belief), risks, method, settings)
+    if found.reason and not np.ptp(risks.values):
+        return _led_by("The decider may be ignoring every feature. In that case:", found)
+    return found
+
+
+def _led_by(words: str, estimate: Estimate) -> Estimate:
+    reason = f"{words} {estimate.reason}"
+    others = (each for each in estimate.warnings if each != estimate.reason)
+    return replace(estimate, reason=reason, warnings=(reason, *others))
 
 
 def _face_value_ends(look: Look) -> tuple[float, float]:
@@ -188,20 +219,19 @@ def _at_either_end(
 
 
 def _standing_for(
-    looks: Sequence[Look], shares: np.ndarray, tail: float, costly: bool
+    looks: Sequence[Look], shares: np.ndarray, tail: float, likeliest: int, count: int
 ) -> list[tuple[Look, float]]:
     """A few classes, likeliest first, each with the shares of those nearest in threshold."""
     order = np.argsort(-shares, kind="stable")
     order = order[: np.searchsorted(np.cumsum(shares[order]), 1 - _IGNORED * tail) + 1]
     looks, shares = [looks[each] for each in order], shares[order] / shares[order].sum()
     place = np.array([(each.evidence or each.rule).c for each in looks])
-    count = _FEW_QUANTILES if costly else _MANY_QUANTILES
     chosen = np.arange(len(looks))
-    if len(looks) > _LIKELIEST + count:
+    if len(looks) > likeliest + count:
         rising = np.argsort(place, kind="stable")
         quantiles = np.linspace(tail / 2, 1 - tail / 2, count)
         spread = rising[np.searchsorted(np.cumsum(shares[rising]), quantiles)]
-        chosen = np.union1d(np.arange(_LIKELIEST), spread)
+        chosen = np.union1d(np.arange(likeliest), spread)
     nearest = np.abs(place[:, None] - place[chosen]).argmin(axis=1)
     nearest[chosen] = np.arange(len(chosen))
     totals = np.bincount(nearest, shares)

@@ -18,6 +18,8 @@ from idtprob.fitting.summary import summary
 # Intervals disagree once the ratios of a miss to a false alarm in them differ by about 10%.
 _APART = 0.1
 
+UNTOLD = "The log does not tell which class the decider uses, and c depends on it"
+
 
 class Claim(NamedTuple):
     """What one class says about c."""
@@ -27,17 +29,21 @@ class Claim(NamedTuple):
     high: float
 
 
+def apart(lower: float, upper: float) -> bool:
+    """Whether the second cost is clearly above the first."""
+    return upper > lower and bool(logit(upper) - logit(lower) > _APART)
+
+
 def conflict(claims: Sequence[Claim]) -> str | None:
     """Names two classes whose intervals lie clearly apart, if any do."""
     if not claims:
         return None
     lower, upper = min(claims, key=lambda each: each.high), max(claims, key=lambda each: each.low)
-    if upper.low <= lower.high or logit(upper.low) - logit(lower.high) <= _APART:
+    if not apart(lower.high, upper.low):
         return None
     return (
-        f"The log does not tell which class the decider uses, and c depends on it: {lower.name} "
-        f"gives {lower.low:.3g} to {lower.high:.3g}, but {upper.name} gives {upper.low:.3g} to "
-        f"{upper.high:.3g}."
+        f"{UNTOLD}: {lower.name} gives {lower.low:.3g} to {lower.high:.3g}, but {upper.name} gives "
+        f"{upper.low:.3g} to {upper.high:.3g}."
     )
 
 

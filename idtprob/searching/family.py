@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -19,11 +19,13 @@ from idtprob.fitting.classes import ROWS_AS_POPULATION, InducedRisks, risks_for
 from idtprob.fitting.risks import Risks
 from idtprob.models.classes import families
 from idtprob.models.classes.base import HypothesisClass
+from idtprob.models.classes.scores import LinearScore
 from idtprob.models.classes.subsets import FeatureSubset, continuous_columns
 from idtprob.models.populations.base import Population
 
 MOST_EXACT_SUBSETS = 100_000
 MOST_ESTIMATED_SUBSETS = 20_000
+_TIE_BREAK = 1e-5
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Family:
         estimates_risks: Whether some class's risks may have to be estimated.
         shortcut: Exact risks of a subset, in place of asking its class.
         exact_columns: The features that the shortcut serves.
+        separating: Whether these are linear scores that reproduce every decision.
         whole: The subset whose induced risk is the log's own.
     """
 
@@ -54,6 +57,7 @@ class Family:
     estimates_risks: bool = False
     shortcut: families.SubsetRisks | None = None
     exact_columns: frozenset[str] = frozenset()
+    separating: bool = False
     whole: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
@@ -67,7 +71,13 @@ class Family:
             return InducedRisks(self.log, self.shortcut(belief.columns), belief=belief, notes=notes)
         if belief.columns == self.whole and self.log.risk is not None:
             return InducedRisks(self.log, self.log.risk, belief=belief)
-        return risks_for(belief, self.log, None, self.seed)
+        risks = risks_for(belief, self.log, None, self.seed)
+        if self.separating and isinstance(belief, LinearScore) and not risks.estimated:
+            # Where the induced posterior is flat, any cut is optimal at just that cost.
+            rank = pd.Series(belief.score(self.log.to_frame())).rank(pct=True).to_numpy()
+            tilt = _TIE_BREAK * (rank - 0.5) * risks.values * (1 - risks.values)
+            return replace(risks, values=risks.values + tilt)
+        return risks
 
 
 def subsets(

@@ -33,7 +33,7 @@ def linear(log: DecisionLog, population: Population | None, seed: int) -> Family
     count = _ESTIMATED_SCORES if population is None and log.risk is None else _EXACT_SCORES
     spread = np.sqrt(np.diag(np.atleast_2d(np.cov(values.T, aweights=log.weight, ddof=0))))
     standard = (values - np.average(values, axis=0, weights=log.weight)) / spread
-    weights, which = _sampled_weights(standard, log, count, np.random.default_rng(seed))
+    weights, separating = _sampled_weights(standard, log, count, np.random.default_rng(seed))
 
     classes: list[HypothesisClass] = [
         LinearScore(dict(zip(features, each, strict=True)), population=population)
@@ -42,6 +42,8 @@ def linear(log: DecisionLog, population: Population | None, seed: int) -> Family
     names = numbered([each.name for each in classes])
     family = Family("linear", log, seed, names, classes, np.zeros(len(classes)))
     family.notes, family.stand_ins = notes, stand_ins
+    family.separating = separating
+    which = "that separate the decisions" if separating else "that come nearest to the decisions"
     family.partial.append(
         f"Linear scores form a continuum, of which {len(classes)} {which} were tried, and another "
         "may explain the log with another c."
@@ -63,7 +65,8 @@ def numeric_features(features: pd.DataFrame) -> Floats:
 
 def _sampled_weights(
     standard: Floats, log: DecisionLog, count: int, rng: np.random.Generator
-) -> tuple[Floats, str]:
+) -> tuple[Floats, bool]:
+    """Weights, one set a row, and whether they separate the decisions."""
     if log.decision.all() or not log.decision.any():
         raise InputError(
             f"Every decision is {'yes' if log.decision[0] else 'no'}, which any linear score "
@@ -72,7 +75,7 @@ def _sampled_weights(
     separator = Separator(standard, log.decision)
     if separator.margin > SEPARATED:
         weights = np.vstack([separator.centre[:-1], separator.corners(count, rng)])
-        return weights, "that separate the decisions"
+        return weights, True
 
     def drawn(effect: float, draws: int) -> Floats:
         weight = deflated_weights(log, effect)
@@ -80,7 +83,7 @@ def _sampled_weights(
         return likely_weights(standard, log.decision, weight, draws, rng)
 
     rough = Risks(log, expit(standard @ drawn(1.0, 0)[0]))
-    return drawn(rough.design_effect, count), "that come nearest to the decisions"
+    return drawn(rough.design_effect, count), False
 
 
 def _with_largest_one(weights: Floats) -> Floats:

@@ -29,6 +29,8 @@ class ClassFit:
         violations: The fewest decisions that a threshold on its risk contradicts.
         threshold: That threshold.
         rejected: Whether the log rules the class out, whatever the shape of the noise.
+        interval: The minimax interval for c if this is the decider's class, taking its risks at
+            face value; None if it is rejected.
     """
 
     name: str
@@ -38,12 +40,13 @@ class ClassFit:
     violations: float
     threshold: float
     rejected: bool
+    interval: tuple[float, float] | None
     belief: HypothesisClass = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         row = {name: each for name, each in vars(self).items() if name != "belief"}
         row |= {"features": list(self.features)}
-        row["consistent"] = None if self.consistent is None else list(self.consistent)
+        row |= {name: row[name] and list(row[name]) for name in ("consistent", "interval")}
         return row | ({"weights": self.belief.weights} if hasattr(self.belief, "weights") else {})
 
 
@@ -57,6 +60,8 @@ class Search:
             out on rough risks.
         consistent: The identified set of a decider who never errs: disjoint intervals (low, high]
             that hold every c under which some class makes all the logged decisions.
+        estimated: Whether risks were estimated. The identified set then leaves out their error,
+            which ``estimates`` carry.
         inner_approximation: Whether classes were left out, so that this set and the hull may be
             too small.
         scope: The same in words.
@@ -70,6 +75,7 @@ class Search:
     classes: tuple[ClassFit, ...]
     size: int
     consistent: tuple[tuple[float, float], ...]
+    estimated: bool
     inner_approximation: bool
     scope: str
     inclusion: Mapping[str, float]
@@ -113,18 +119,24 @@ class Search:
     @property
     def sentence(self) -> str:
         """Whether any class explains every decision, in words."""
+        caveat = (
+            " This takes the estimated risks at face value; the intervals for c allow for their "
+            "error."
+        ) * self.estimated
         if self.smallest is None:
             shown = self.nearest[:1] if self.family == "linear" else self.nearest
             nearest = "; ".join(f"{x.name} contradicts {x.violations:,.0f}" for x in shown)
-            return f"No class explains every decision. Nearest: {nearest}."
+            return f"No class explains every decision. Nearest: {nearest}.{caveat}"
         count = sum(each.consistent is not None for each in self.classes)
         sets = [f"({low:.6g}, {high:.6g}]" for low, high in self.consistent]
         if len(sets) > _SHOWN:
             sets[2:-2] = [f"{len(sets) - 4} intervals between"]
         who = f"Only {self.smallest.name} explains"
-        if count > 1:
+        if self.family == "linear":
+            who = f"{count:,} of the scores tried explain{'s' * (count == 1)}"
+        elif count > 1:
             who = f"{count:,} classes, the smallest being {self.smallest.name}, explain"
-        return f"{who} every decision, for c in {' or '.join(sets)}."
+        return f"{who} every decision, for c in {' or '.join(sets)}.{caveat}"
 
     def program(self) -> Any:
         """The CVXPY problem that defines the search, unsolved.
@@ -150,6 +162,8 @@ class Search:
             "classes_fitted": len(self.classes),
             "classes": [each.to_dict() for each in self.classes[:_LISTED]],
             "consistent": [list(each) for each in self.consistent],
+            "finding": self.sentence,
+            "risks_estimated": self.estimated,
             "inner_approximation": self.inner_approximation,
             "scope": self.scope,
             "smallest_consistent": self.smallest and self.smallest.to_dict(),

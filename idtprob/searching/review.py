@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from idtprob.core.arrays import Floats, Integers
 from idtprob.fitting.dependence import deflated_weights
 from idtprob.searching.scan import MOST_FITTED, Scan, weighed_rows
+from idtprob.solvers.search.rules import best_rule
 from idtprob.solvers.smoothness.diagnostic import Smoothness, md_smoothness
 
 _NEAREST_RIVALS = 64
@@ -97,7 +98,9 @@ def _omitted_features(scan: Scan) -> list[str]:
     weight = deflated_weights(log, scan.effect)
     weight = np.ones(len(risk)) if weight is None else weight[rows]
     others = [name for name in log.features if name not in {*seen, *scan.family.stand_ins}]
-    band = _groups(pd.Series(risk), _BANDS)
+    # Across the threshold decisions jump, and any feature that goes with the risk would seem used.
+    above = risk >= best_rule(risk, log.decision[rows], weight).c
+    band = 2 * _groups(pd.Series(risk), _BANDS) + above
     return [
         name
         for name in others

@@ -99,7 +99,11 @@ class Scan:
             batch = mapped(look, order[start : start + step], "Fitting classes", jobs)
             found = [each for each in batch if isinstance(each, Look)]
             if not found:
-                raise next(each for each in batch if isinstance(each, InputError))
+                raise InputError(
+                    "No linear score that suits the decisions can be given a risk, so c is not "
+                    "identified. Check which labels mean 1, or use --search subsets. For the "
+                    f"best score: {str(batch[0]).partition('. ')[0].rstrip('.')}."
+                )
             scan.looks += found
             scan._weigh()
             scan._reject()

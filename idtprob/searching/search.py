@@ -102,6 +102,7 @@ def search_with(
         classes=tuple(_class_fit(classes, each) for each in scan.looks),
         size=len(classes),
         consistent=consistent,
+        estimated=any(each.estimated for each in scan.looks),
         inner_approximation=inner,
         scope=scope,
         inclusion=review.inclusion(scan),
@@ -133,7 +134,7 @@ def _family(log: DecisionLog, family: Any, max_features: Any, population: Any, s
 
 
 def _class_fit(family: Family, look: Look) -> ClassFit:
-    belief = family.classes[look.index]
+    belief, noisy = family.classes[look.index], look.interval
     return ClassFit(
         name=family.names[look.index],
         features=belief.columns,
@@ -142,6 +143,7 @@ def _class_fit(family: Family, look: Look) -> ClassFit:
         violations=look.rule.violations,
         threshold=look.rule.c,
         rejected=look.rejected,
+        interval=None if look.rejected or noisy is None else (noisy.low, noisy.high),
         belief=belief,
     )
 

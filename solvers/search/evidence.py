@@ -4,7 +4,8 @@ The decision rate is taken to be ``lapse + (1 − 2 lapse) sigmoid(beta (g(risk)
 equally likely to be the identity or a quarter of the log-odds. That spans Boltzmann, lapsing,
 noisily perceiving and noise-free deciders, so that no class gains from a misfit in the noise's
 shape. An estimated risk is its log-odds plus unknown amounts of its main directions of error.
-Everything unknown has a normal prior and is integrated out by Laplace's method.
+Everything unknown has a normal prior and is integrated out by Laplace's method. That method cannot
+follow a perfectly sharp switch, which is therefore a third shape, summed exactly.
 """
 
 from __future__ import annotations
@@ -14,23 +15,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, expit, logit
+from scipy.special import chdtrc, expit, logit, logsumexp, ndtri
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.solvers.minimax.tally import tally_by_risk
+from idtprob.solvers.search.steps import step_evidence
 
 # Of logit c (nearly uniform in c), log beta (as in Boltzmann) and logit of twice the lapse rate.
 PRIOR_MEAN = np.array([0.0, math.log(10), -4.0])
 PRIOR_SD = np.array([1.8, 2.0, 2.5])
+_LAPSES = expit(PRIOR_MEAN[2] + PRIOR_SD[2] * ndtri((np.arange(256) + 0.5) / 256)) / 2
 
 _DIRECTIONS = 40
+_STEP_DRAWS = 8
 _BLOCKS_EACH = 100
 _MOST_STEPS = 80
 _NEGLIGIBLE_GAIN = 0.005
 _CERTAIN = 1e-12
 # With many directions to fit, a sharper curve would rest on a handful of rows, and so would
 # Laplace's method. These keep some dozens of rows on its slope.
-_ROWS_PER_BETA, _LEAST_CAP = 15, 200
+_ROWS_PER_BETA, _LEAST_CAP, _ROWS_ON_SLOPE = 15, 200, 45
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Evidence:
     Attributes:
         log_marginal: The logarithm of the decisions' marginal likelihood.
         c: Where the fitted decision rate crosses ½.
-        adjusted: The plausible risks that suit the decisions best; None for exact risks.
+        adjusted: The plausible risks that suit the decisions best; None if no others are needed.
         plausibility: The chance that the true class would need so large an adjustment.
     """
 
@@ -58,17 +62,23 @@ def class_evidence(
     draws: Iterable[Floats] | None = None,
 ) -> Evidence:
     """Weigh a class, given a rough threshold and, if its risks are estimated, draws of them."""
-    if draws is None:
+    drawn = None if draws is None else list(draws)
+    plausible = [risk] if drawn is None else drawn[:_STEP_DRAWS]
+    steps = [step_evidence(each, decision, weight, _LAPSES) for each in plausible]
+    sharp = float(logsumexp(steps)) - math.log(len(steps))
+    if drawn is None:
         risk, yes, no = _blocks(risk, decision, weight, start)
         directions = np.zeros((0, len(risk)))
     else:
         weight = np.ones(len(risk)) if weight is None else weight
         yes, no = weight * decision, weight * ~decision
-        directions = _error_directions(risk, draws, weight, start)
+        directions = _error_directions(risk, drawn, weight, start)
     logits = _log_odds(risk)
-    fits = [_Curve(logits, directions, yes, no, linear).fitted(start) for linear in (True, False)]
-    total = float(np.logaddexp(*(value for value, _, _ in fits)) - math.log(2))
-    _, mode, covariance = max(fits, key=lambda fit: fit[0])
+    fits = [_Curve(logits, directions, yes, no, linear, start).fitted() for linear in (True, False)]
+    total = float(logsumexp([sharp, *(value for value, _, _ in fits)])) - math.log(3)
+    smooth, mode, covariance = max(fits, key=lambda fit: fit[0])
+    if sharp > smooth:
+        return Evidence(total, start)
     c = float(expit(PRIOR_SD[0] * mode[0]))
     if not len(directions):
         return Evidence(total, c)
@@ -82,16 +92,22 @@ class _Curve:
     """The log posterior, in coordinates in which the prior is standard normal."""
 
     def __init__(
-        self, logits: Floats, directions: Floats, yes: Floats, no: Floats, linear: bool
+        self,
+        logits: Floats,
+        directions: Floats,
+        yes: Floats,
+        no: Floats,
+        linear: bool,
+        start: float,
     ) -> None:
         self._logits, self._directions, self._linear = logits, directions, linear
-        self._yes, self._no = yes, no
-        self._blur = 1 / max(_LEAST_CAP, len(logits) / _ROWS_PER_BETA) if len(directions) else 0.0
+        self._yes, self._no, self._start = yes, no, _log_odds(start)
+        self._blur = self._least_width() if len(directions) else 0.0
 
-    def fitted(self, start: float) -> tuple[float, Floats, Floats]:
+    def fitted(self) -> tuple[float, Floats, Floats]:
         """The log marginal likelihood, mode and covariance, by Fisher scoring."""
         spread = max(float(self._link(self._logits)[0].std()), 1e-3)
-        first = [np.clip(_log_odds(start), *np.quantile(self._logits, [0, 1])), -np.log(spread), -4]
+        first = [np.clip(self._start, *np.quantile(self._logits, [0, 1])), -np.log(spread), -4]
         point = np.append((first - PRIOR_MEAN) / PRIOR_SD, np.zeros(len(self._directions)))
         value, parts = self._value(point)
         for _ in range(_MOST_STEPS):
@@ -109,6 +125,12 @@ class _Curve:
                 break
             point, value, parts = point + step, tried, tried_parts
         return value - np.linalg.slogdet(precision)[1] / 2, point, np.linalg.inv(precision)
+
+    def _least_width(self) -> float:
+        """Narrower where risks crowd around the threshold, or such a class would lose by it."""
+        away = np.sort(np.abs(self._link(self._logits)[0] - self._link(self._start)[0]))
+        usual = 1 / max(_LEAST_CAP, len(away) / _ROWS_PER_BETA)
+        return min(usual, float(away[:_ROWS_ON_SLOPE][-1]))
 
     def _link(self, logits: Floats) -> tuple[Floats, Floats | float]:
         if not self._linear:

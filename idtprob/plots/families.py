@@ -1,0 +1,106 @@
+"""The plot of a search: what each class says about c."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from idtprob.core.errors import InputError
+from idtprob.core.estimate import Estimate
+from idtprob.plots import marks, style
+
+if TYPE_CHECKING:
+    from idtprob.searching.result import Search
+
+Row = Mapping[str, Any]
+"""A class, as in the JSON answer."""
+
+_MOST_SHOWN = 12
+_ROW_HEIGHT = 0.27
+
+
+def classes(search: Search, *, ax: Axes | None = None) -> Axes:
+    """A row for each class of a search with the costs that it allows, under the hull over all.
+
+    Classes are likeliest first, with their posterior probabilities. Of more than 12, the plot keeps
+    those that reach furthest to either side, then the likeliest of those not rejected. Each class's
+    risks are taken at face value, and only the hull allows for their error.
+
+    Args:
+        search: The result of ``idtprob.search``.
+        ax: The axes to draw on. By default, those of a new figure.
+    """
+    from idtprob.searching.result import Search  # loads torch, which other plots can do without
+
+    if not isinstance(search, Search):
+        raise InputError(f"classes needs the result of a search, not {type(search).__name__}.")
+    rows = [each.to_dict() for each in search.classes]
+    return draw_classes(style.axes(ax, height(rows)), rows, search.hull, len(rows))
+
+
+def height(rows: Sequence[Row]) -> float:
+    """Of a figure that holds these classes, in inches."""
+    return 1.8 + _ROW_HEIGHT * min(len(rows), _MOST_SHOWN)
+
+
+def draw_classes(ax: Axes, rows: Sequence[Row], hull: Estimate | None, fitted: int) -> Axes:
+    """``fitted`` counts the classes, of which ``rows`` may be only the likeliest."""
+    shown, keys = _shown(rows), {}
+    ax.set(xlim=_limits(shown, hull), ylim=(len(shown) - 0.4, -0.6 - (hull is not None)))
+    for y, row in enumerate(shown):
+        keys |= _mark(ax, row, y)
+    names = {y: style.label(row["name"]) for y, row in enumerate(shown)}
+    if len({row["probability"] for row in rows}) > 1:  # sampled scores have equal shares by design
+        names = {y: f"{names[y]}  {row['probability']:.0%}" for y, row in enumerate(shown)}
+    if hull is not None:
+        marks.mark(ax, hull, -1, style.INK)
+        names = {-1: "any class not rejected", **names}
+    ax.set_yticks(list(names), list(names.values()), **style.LITERAL)
+    ax.tick_params(axis="y", length=0)
+    note = f"\n({len(shown)} of {fitted:,} classes shown)" * (len(shown) < fitted)
+    ax.set_xlabel(style.COST_AXIS + note)
+    style.legend(ax, [(artist, name) for name, artist in keys.items()])
+    return ax
+
+
+def _mark(ax: Axes, row: Row, y: int) -> dict[str, Artist]:
+    """Draws one class, and returns its entries for the legend."""
+    keys: dict[str, Artist] = {}
+    if row["consistent"]:
+        # The end marks keep a set visible when it is far narrower than a pixel.
+        look = {"color": style.BLUE, "linewidth": 6, "markersize": 11, "mew": 2, "zorder": 3}
+        keys["explains every decision"] = ax.plot(
+            row["consistent"], [y, y], "|-", solid_capstyle="butt", gid="consistent", **look
+        )[0]
+    if row["interval"]:
+        keys["allowing for errors"] = ax.plot(
+            row["interval"], [y, y], "|-", color=style.RED, markersize=6, gid="interval"
+        )[0]
+    if row["rejected"]:
+        keys["best threshold of a rejected class"] = ax.plot(
+            row["threshold"], y, "x", color=style.GREY, gid="rejected"
+        )[0]
+    return keys
+
+
+def _shown(rows: Sequence[Row]) -> list[Row]:
+    places = range(len(rows))
+    outermost = []
+    for key in ("consistent", "interval"):
+        if having := [each for each in places if rows[each][key]]:
+            outermost.append(min(having, key=lambda each: rows[each][key][0]))
+            outermost.append(max(having, key=lambda each: rows[each][key][1]))
+    wanted = dict.fromkeys([0, *outermost, *sorted(places, key=lambda x: rows[x]["rejected"])])
+    return [rows[each] for each in sorted(list(wanted)[:_MOST_SHOWN])]
+
+
+def _limits(rows: Sequence[Row], hull: Estimate | None) -> tuple[float, float]:
+    ends = [end for row in rows for key in ("consistent", "interval") for end in row[key] or ()]
+    ends += [row["threshold"] for row in rows]
+    if hull is not None and hull.low is not None:
+        ends += [hull.low, hull.high]
+    margin = max(0.08 * (max(ends) - min(ends)), 0.01)
+    return max(-0.01, min(ends) - margin), min(1.01, max(ends) + margin)
