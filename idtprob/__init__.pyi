@@ -4,6 +4,7 @@ from . import solvers as solvers
 from .auditing.audit import audit as audit
 from .auditing.refute import refute as refute
 from .auditing.result import Audit as Audit
+from .auditing.threshold_result import ThresholdTest as ThresholdTest
 from .auditing.threshold_test import threshold_test as threshold_test
 from .checking.compare import Comparison as Comparison
 from .checking.compare import compare as compare
@@ -21,9 +22,13 @@ from .core.errors import NoSolverError as NoSolverError
 from .core.errors import SolverFailure as SolverFailure
 from .core.estimate import Estimate as Estimate
 from .core.log import DecisionLog as DecisionLog
+from .deciding.decide import decide as decide
+from .deciding.reading import read_problem as read_problem
+from .deciding.result import Choice as Choice
 from .fitting.fit import fit as fit
 from .planning.plan import plan as plan
 from .planning.result import Plan as Plan
+from .searching.result import Search as Search
 from .searching.search import search as search
 from .studies.result import Study as Study
 from .studies.study import study as study

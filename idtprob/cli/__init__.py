@@ -10,7 +10,9 @@ import typer
 from idtprob.cli.compare import compare
 from idtprob.cli.fit import fit
 from idtprob.cli.output import user_errors
+from idtprob.cli.plan import plan
 from idtprob.cli.solvers import solvers
+from idtprob.cli.threshold_test import threshold_test
 
 app = typer.Typer(
     help="Infer the trade-off between false alarms and misses from a log of yes/no decisions.",
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, compare, solvers):
+for command in (fit, compare, threshold_test, plan, solvers):
     app.command()(user_errors(command))
 
 

@@ -1,9 +1,12 @@
 from .audits import audit_report as audit_report
 from .comparison import compare_report as compare_report
+from .decisions import decide_report as decide_report
 from .files import check_writable as check_writable
 from .fits import fit_report as fit_report
 from .page import Chart as Chart
 from .page import Section as Section
 from .page import Table as Table
 from .page import write_report as write_report
+from .plans import plan_report as plan_report
 from .searches import search_report as search_report
+from .thresholds import threshold_report as threshold_report

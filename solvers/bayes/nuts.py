@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Protocol
+
 import numpy as np
 import torch
 from pyro.infer import MCMC, NUTS
@@ -9,7 +11,6 @@ from torch import Tensor
 
 from idtprob.core.errors import SolverFailure
 from idtprob.core.progress import track
-from idtprob.solvers.bayes.density import Density
 from idtprob.solvers.bayes.modes import Mode
 from idtprob.solvers.bayes.samples import Sample, judge_chains
 
@@ -17,7 +18,15 @@ _CHAINS = 4
 _WARM_UP = 100
 
 
-def nuts(density: Density, modes: list[Mode], draws: int, rng: np.random.Generator) -> Sample:
+class Pointwise(Protocol):
+    """A log density of ``size`` numbers, differentiable at one point."""
+
+    size: int
+
+    def at(self, point: Tensor, /) -> Tensor: ...
+
+
+def nuts(density: Pointwise, modes: list[Mode], draws: int, rng: np.random.Generator) -> Sample:
     """Four chains, run in turn because Pyro's own multi-chain mode forks and pickles the model.
 
     The curvature at the mode serves as the mass matrix.
