@@ -25,9 +25,12 @@ from .core.log import DecisionLog as DecisionLog
 from .deciding.decide import decide as decide
 from .deciding.reading import read_problem as read_problem
 from .deciding.result import Choice as Choice
+from .core.results_table import ResultsTable as ResultsTable
 from .fitting.fit import fit as fit
 from .planning.plan import plan as plan
 from .planning.result import Plan as Plan
+from .ranking.rank import rank as rank
+from .ranking.result import Ranking as Ranking
 from .searching.result import Search as Search
 from .searching.search import search as search
 from .studies.result import Study as Study

@@ -31,3 +31,4 @@ from .populations.standard import GaussianClasses as GaussianClasses
 from .threshold_test import ThresholdModel as ThresholdModel
 from .preferences.polytope import UtilityPolytope as UtilityPolytope
 from .preferences.system import PreferenceSystem as PreferenceSystem
+from .ranking.system import results_system as results_system

@@ -9,6 +9,8 @@ _FOR_LOGS = {
     "bounds": "idtprob.solvers.bounds.registered",
 }
 _FOR_OTHER_PROBLEMS = {
+    "ranking": "idtprob.solvers.ranking.registered",
+    "dominance": "idtprob.solvers.dominance.registered",
     "threshold-test": "idtprob.solvers.threshold_test.registered",
 }
 

@@ -8,9 +8,11 @@ import sys
 import typer
 
 from idtprob.cli.compare import compare
+from idtprob.cli.decide import decide
 from idtprob.cli.fit import fit
 from idtprob.cli.output import user_errors
 from idtprob.cli.plan import plan
+from idtprob.cli.rank import rank
 from idtprob.cli.solvers import solvers
 from idtprob.cli.threshold_test import threshold_test
 
@@ -21,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, compare, threshold_test, plan, solvers):
+for command in (fit, compare, threshold_test, plan, rank, solvers):
     app.command()(user_errors(command))
 
 

@@ -1,0 +1,1 @@
+"""The preference system that a table of results on several criteria implies."""

@@ -1,0 +1,66 @@
+"""The cover relation of the componentwise order, without ever holding the order itself."""
+
+from __future__ import annotations
+
+from array import array
+
+import numpy as np
+
+from idtprob.core.arrays import Floats, Integers
+from idtprob.core.errors import InputError
+
+_BITS_HELD = 2**29
+MOST_COVERS = 10_000_000
+
+
+def covers(keys: Integers | Floats) -> Integers:
+    """The pairs (i, j) in which row i is at least row j everywhere, with no row in between.
+
+    ``keys`` must be distinct and sorted lexicographically. The last row below i is then covered by
+    i, and so is the last of those that remain once everything below that row is struck out. Sets of
+    rows are Python integers, whose bitwise operations run at the speed of C. They span one block of
+    rows at a time, from the last block to the first, which bounds the memory.
+    """
+    count = len(keys)
+    found = [array("i") for _ in range(count)]
+    width, total = max(1, _BITS_HELD // max(count, 1)), 0
+    for stop in range(count, 0, -width):
+        start = max(0, stop - width)
+        below = _sets_below(keys[start:], stop - start)
+        everything = (1 << (stop - start)) - 1
+        spared = [everything ^ each for each in below]
+        for row, rest in enumerate(below):
+            if row < stop - start:
+                rest ^= 1 << row
+            own = found[start + row]
+            for covered in own:
+                if not rest:
+                    break
+                rest &= spared[covered - start]
+            while rest:
+                last = rest.bit_length() - 1
+                own.append(start + last)
+                rest &= spared[last]
+                total += 1
+            if total > MOST_COVERS:
+                raise InputError(
+                    f"These results imply more than {MOST_COVERS:,} constraints, which is the "
+                    "limit. Use fewer cases or criteria, or round the metric criteria."
+                )
+    lower = np.frombuffer(b"".join(found), dtype=np.intc)
+    return np.column_stack([np.repeat(np.arange(count), [len(own) for own in found]), lower])
+
+
+def _sets_below(keys: Integers | Floats, width: int) -> list[int]:
+    """For each row, those of the first ``width`` rows that it is at least as large as."""
+    sets = [(2 << row) - 1 for row in range(width)]
+    sets += [sets[-1]] * (len(keys) - width)
+    for column in keys.T[1:]:
+        order = np.argsort(column[:width], kind="stable")
+        smallest = [0]
+        for row in order.tolist():
+            smallest.append(smallest[-1] | 1 << row)
+        reached = np.searchsorted(column[order], column, side="right").tolist()
+        for row, number in enumerate(reached):
+            sets[row] &= smallest[number]
+    return sets
