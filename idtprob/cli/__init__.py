@@ -23,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, compare, threshold_test, plan, rank, solvers):
+for command in (fit, compare, threshold_test, plan, rank, decide, solvers):
     app.command()(user_errors(command))
 
 

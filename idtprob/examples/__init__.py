@@ -1,6 +1,9 @@
-"""A small simulated log to try the library on."""
+"""A small simulated log and an invented decision problem to try the library on."""
 
 from pathlib import Path
 
 TRIAGE = Path(__file__).with_name("simulated_triage.csv")
 """1,500 simulated triage decisions by a Boltzmann decider with c = 0.25 and beta = 20."""
+
+PICNIC = Path(__file__).with_name("picnic.toml")
+"""An invented problem for ``idtprob decide``: four acts, three states and six consequences."""

@@ -1,0 +1,1 @@
+"""Choice under partial preferences and imprecise probabilities."""
