@@ -67,8 +67,9 @@ def predictive_checks(
         some = among > 0
         replays, observed = replayed.numpy()[:, some] / among[some], seen[some] / among[some]
         # The verdict on the fit must not depend on the level that the user happens to ask for.
-        shares = [0.5, (1 - level) / 2, (1 + level) / 2, 0.025, 0.975]
-        predicted, low, high, *usual = np.quantile(replays, shares, axis=0, method="inverted_cdf")
+        shares = [(1 - level) / 2, (1 + level) / 2, 0.025, 0.975]
+        low, high, *usual = np.quantile(replays, shares, axis=0, method="inverted_cdf")
+        predicted = replays.mean(0)
         table = counts.to_frame()[some].assign(rate=rate, observed=observed, predicted=predicted)
         tables.append(
             table.assign(low=low, high=high, outside=(observed < low) | (observed > high))

@@ -29,7 +29,7 @@ class ThresholdTest:
             hold all at once.
         thresholds: ``c``, ``low`` and ``high`` for each fitted site and group, beside its counts.
         checks: For each ``rate`` ("selection" or "hit"), site and group: the ``observed`` rate,
-            the ``predicted`` median, the ``low`` and ``high`` ends of its range, and whether the
+            the ``predicted`` mean, the ``low`` and ``high`` ends of its range, and whether the
             observed rate lies ``outside`` that.
         rates: Each group's counts, selection rate and hit rate. The rates differ between groups
             whenever their risks do, so they are no evidence about thresholds.
@@ -53,7 +53,7 @@ class ThresholdTest:
         if not self.differences:
             return ["There is only one group, so nothing is compared."]
         reached = [each for each in self.differences if each.verdict != "inconclusive"]
-        sentences = [f"The typical site {each.sentence}." for each in reached]
+        sentences = [f"The typical site {each.sentence}{_small_gap(each)}." for each in reached]
         if len(reached) < len(self.differences):
             which = "the other pairs of groups" if reached else "any pair of groups"
             sentences.append(
@@ -124,6 +124,14 @@ class ThresholdTest:
         paragraphs = [f"<p>{html.escape(each)}</p>" for each in self._sentences]
         # The classes keep MathJax from reading a name with $ in it as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(tables + paragraphs)}</div>'
+
+
+def _small_gap(pair: Difference) -> str:
+    """So that "equivalent" is not read as "equal"."""
+    if pair.verdict != "equivalent" or pair.low is None or pair.high is None:
+        return ""
+    lower = pair.a if pair.high < 0 else pair.b if pair.low > 0 else None
+    return "" if lower is None else f", though a slightly lower risk is enough in {lower}"
 
 
 def _frame(cells: Cells) -> pd.DataFrame:

@@ -31,7 +31,8 @@ MOST_GROUPS = 30
 MOST_CELLS = 4000
 ASSUMPTION = (
     "Each site selects the cases whose risk exceeds a threshold for their group. Risks come from "
-    "a normal signal, and differ by a term for the site plus one for the group, each small."
+    "a normal signal, and differ by a term for the site plus one for the group, each small. "
+    "How strong a signal a site demands is unrelated to its term."
 )
 
 
