@@ -13,6 +13,7 @@ from idtprob.reports.fits import answer_name
 from idtprob.reports.page import Chart, Section, Table, write_report
 
 _LISTED = 10
+_SURE = 0.95
 _CAPTION = (
     "Each row is one account of the evidence that the decider uses, with its probability. Blue "
     "marks the values of c that would explain every decision, and orange those that remain if the "
@@ -52,12 +53,22 @@ def search_report(
     write_report(
         path,
         "Which evidence does the decider use, and at what trade-off?",
-        wording.claims(named),
+        [*_features_used(answer["inclusion"]), *wording.claims(named)],
         [*sections, wording.assumptions(named)],
         warnings,
         command,
         summary=summary,
     )
+
+
+def _features_used(inclusion: Mapping[str, float]) -> list[str]:
+    groups = {
+        "The decisions very probably depend on": [x for x, p in inclusion.items() if p >= _SURE],
+        "The records leave open whether the decider uses": [
+            x for x, p in inclusion.items() if 1 - _SURE < p < _SURE
+        ],
+    }
+    return [" ".join(f"{lead} {', '.join(names)}." for lead, names in groups.items() if names)]
 
 
 def _classes(answer: Mapping[str, Any], hull: Estimate | None) -> Section:

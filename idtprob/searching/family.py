@@ -25,6 +25,7 @@ from idtprob.models.populations.base import Population
 
 MOST_EXACT_SUBSETS = 100_000
 MOST_ESTIMATED_SUBSETS = 20_000
+_MOST_KEPT_RISKS = 2_000_000
 _TIE_BREAK = 1e-5
 
 
@@ -59,12 +60,20 @@ class Family:
     exact_columns: frozenset[str] = frozenset()
     separating: bool = False
     whole: tuple[str, ...] | None = None
+    _kept: dict[int, Risks] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.classes)
 
     def risks(self, index: int) -> Risks:
         """The risks on which a decider of this class acts."""
+        if self.kind != "linear" or len(self) * len(self.log) > _MOST_KEPT_RISKS:
+            return self._risks(index)
+        if index not in self._kept:  # a score's risks are slow to get, and asked for several times
+            self._kept[index] = self._risks(index)
+        return self._kept[index]
+
+    def _risks(self, index: int) -> Risks:
         belief = self.classes[index]
         if self.shortcut is not None and self.exact_columns.issuperset(belief.columns):
             notes = (ROWS_AS_POPULATION,) if belief.population is None else ()

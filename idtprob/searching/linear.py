@@ -74,8 +74,11 @@ def _sampled_weights(
         )
     separator = Separator(standard, log.decision)
     if separator.margin > SEPARATED:
-        weights = np.vstack([separator.centre[:-1], separator.corners(count, rng)])
-        return weights, True
+        # A score of one feature is a natural rule, and a sample would only come near it.
+        axes = np.vstack([np.eye(standard.shape[1]), -np.eye(standard.shape[1])])
+        signed = np.hstack([standard, -standard])
+        alone = axes[signed[log.decision].min(axis=0) > signed[~log.decision].max(axis=0)]
+        return np.vstack([separator.centre[:-1], alone, separator.corners(count, rng)]), True
 
     def drawn(effect: float, draws: int) -> Floats:
         weight = deflated_weights(log, effect)
