@@ -99,5 +99,5 @@ def _frame(ax: Axes, *, triangle: bool) -> None:
                 fontsize="x-small",
                 color=style.GREY,
             )
-    ax.set(xlim=(-0.15, 1.15), ylim=(-0.12, 0.95 if triangle else 0.06), aspect="equal")
+    ax.set(xlim=(-0.45, 1.45) if triangle else (-0.15, 1.15), ylim=(-0.12, 0.95 if triangle else 0.06), aspect="equal")
     ax.set_axis_off()

@@ -1,7 +1,7 @@
 """E-admissibility: is an act best for some one utility and some one probability? (Levi 1974)
 
 With either known this is a linear program. With both unknown it is bilinear, and vertices do not
-suffice. A yes then comes from a local search and a no from branch and bound on the probability.
+suffice. A yes then comes from a local search and a no from branch and bound on a relaxation.
 When the work allowed runs out before either, the answer is "undetermined".
 """
 
@@ -22,7 +22,7 @@ from idtprob.solvers.dominance.consistency import gap_constraints
 from idtprob.solvers.dominance.expectations import one_sided_bounds, reachable
 from idtprob.solvers.dominance.extremes import Extremes, Point
 from idtprob.solvers.dominance.linear import TOLERANCE, LinearProgram, last_variable
-from idtprob.solvers.dominance.relaxation import MOST_ENTRIES, Relaxation
+from idtprob.solvers.dominance.relaxation import MOST_ENTRIES, Region, Relaxation
 
 Verdict = Point | Literal["never", "undetermined"]
 
@@ -64,23 +64,17 @@ class Admissibility:
     def _branch(self, gains: Floats) -> Verdict:
         relaxation, order = self._relaxation, count()
         allowed = min(MOST_BRANCHES, _WORK // relaxation.entries)
-        boxes = [(0.0, next(order), *self._box)]
+        regions = [(0.0, next(order), Region(*self._box, gains[0, :0]))]
         for _ in range(allowed * (relaxation.entries <= MOST_ENTRIES)):
-            *_, lower, upper = heapq.heappop(boxes)
-            products = relaxation.widest(gains, lower, upper)
-            if products is not None and self._is_gap(products[-1, -2]):
-                probability = np.clip(products[:-1, -1], lower, upper)
+            *_, region = heapq.heappop(regions)
+            products = relaxation.widest(gains, region)
+            if products is not None and self._is_gap(gap := products[-1, -2]):
+                probability = np.clip(products[:-1, -1], region.lower, region.upper)
                 if point := self._climb_from(gains, [probability]):
                     return point
-                error = np.abs(products[:-1] - np.outer(probability, products[-1])).sum(axis=1)
-                state = np.arange(len(lower)) == ((error + TOLERANCE) * (upper - lower)).argmax()
-                cut = (probability + (lower + upper) / 2) / 2
-                for box in (
-                    (lower, np.where(state, cut, upper)),
-                    (np.where(state, cut, lower), upper),
-                ):
-                    heapq.heappush(boxes, (-products[-1, -2], next(order), *reachable(*box)))
-            if not boxes:
+                for half in _halves(region, products, gains):
+                    heapq.heappush(regions, (-gap, next(order), half))
+            if not regions:
                 return "never"
         directions = self._random.normal(size=(_RANDOM_STARTS, len(self._beliefs.states)))
         starts = map(self._extremes.expectations.least_favourable, directions)
@@ -161,3 +155,22 @@ class Admissibility:
     @cached_property
     def _relaxation(self) -> Relaxation:
         return Relaxation(self._beliefs, self._utilities, self._gaps)
+
+
+def _halves(region: Region, products: Floats, gains: Floats) -> list[Region]:
+    """Splits the region where the relaxation most exploits giving each state its own utility."""
+    lower, upper, signs = region
+    probability, own = products[:-1, -1], products[:-1, :-2]
+    steps = gains.reshape(-1, gains.shape[-1])
+    worth = steps @ own.T
+    # Narrowing π never ends a dispute between states about which of two consequences is better.
+    disputed = np.minimum(worth.clip(min=0).sum(axis=1), -worth.clip(max=0).sum(axis=1))
+    error = np.abs(worth - np.outer(worth.sum(axis=1), probability)).max(axis=0)
+    if disputed.max() > TOLERANCE + FACTOR * error.max():
+        step = steps[disputed.argmax()]
+        return [Region(lower, upper, np.vstack([signs, side * step])) for side in (1, -1)]
+    state = np.arange(len(lower)) == ((error + TOLERANCE) * (upper - lower)).argmax()
+    cut = (probability + (lower + upper) / 2) / 2
+    boxes = (lower, np.where(state, cut, upper)), (np.where(state, cut, lower), upper)
+    return [Region(*reachable(*box), signs) for box in boxes]
+FACTOR=0

@@ -7,6 +7,8 @@ tightens as the intervals on π shrink.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -18,6 +20,14 @@ from idtprob.solvers.dominance.expectations import one_sided_bounds
 from idtprob.solvers.dominance.linear import LinearProgram
 
 MOST_ENTRIES = 100_000
+
+
+class Region(NamedTuple):
+    """Where ``lower <= π <= upper`` and ``signs @ u >= 0``."""
+
+    lower: Floats
+    upper: Floats
+    signs: Floats
 
 
 class Relaxation:
@@ -55,17 +65,19 @@ class Relaxation:
     def least(self, gain: Floats, lower: Floats, upper: Floats) -> float:
         """A lower bound on ``π @ gain @ u`` where ``lower <= π <= upper``."""
         cost = self.weights(gain)
-        return float(self._program(lower, upper, np.zeros((0, len(cost)))).optimum(cost) @ cost)
+        region = Region(lower, upper, gain[:0])
+        return float(self._program(region, np.zeros((0, len(cost)))).optimum(cost) @ cost)
 
-    def widest(self, gains: Floats, lower: Floats, upper: Floats) -> Floats | None:
+    def widest(self, gains: Floats, region: Region) -> Floats | None:
         """The variables at the greatest gap at which no gain is negative; None if there is none."""
         cost = np.zeros(self._shape)
         cost[-1, -2] = -1.0
-        program = self._program(lower, upper, np.array([self.weights(each) for each in gains]))
+        program = self._program(region, np.array([self.weights(each) for each in gains]))
         point = program.minimiser(cost.ravel())
         return None if point is None else point.reshape(self._shape)
 
-    def _program(self, lower: Floats, upper: Floats, not_negative: Floats) -> LinearProgram:
+    def _program(self, region: Region, not_negative: Floats) -> LinearProgram:
+        lower, upper, signs = region
         count, width = len(lower), self._shape[1]
         unit = np.eye(count)
         factors = np.vstack(
@@ -75,9 +87,8 @@ class Relaxation:
                 np.pad(self._bounds, ((0, 0), (0, 1))),
             ]
         )
-        positive = sparse.vstack(
-            [sparse.kron(factors, self._positive, "csr"), sparse.csr_array(not_negative)]
-        )
+        on_u = sparse.vstack([self._positive, sparse.csr_array(np.pad(signs, ((0, 0), (0, 2))))])
+        positive = sparse.vstack([sparse.kron(factors, on_u, "csr"), sparse.csr_array(not_negative)])
         zero = sparse.vstack(
             [
                 sparse.kron(sparse.eye_array(count, count + 1), self._zero, "csr"),
