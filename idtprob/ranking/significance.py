@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from idtprob.core.arrays import Floats
 from idtprob.core.names import in_words
 from idtprob.ranking.duels import TIE, Duel
 from idtprob.ranking.resamples import Question, Resampler, Resamples
+
+_PILOT = 12
 
 
 @dataclass(frozen=True)
@@ -85,32 +87,45 @@ def contamination_survived(
     """The most cases that could be contaminated with every one of these tests still rejecting.
 
     With k of s contaminated, a resample counts as larger only if it exceeds the observed margin by
-    2k / (s − k). It bisects on k, and bounds only the resamples that each step leaves open.
+    2k / (s − k). The weakest rejection goes first, since the others need only match it.
     """
-    cases = answers[0].duel.sides.shape[1]
+    weakest, *others = sorted(answers, key=lambda each: -each.cuts[0])
+    cases = weakest.duel.sides.shape[1]
+    cuts = weakest.cuts[0] + _handicaps(cases)
+    # Coming down from the lowest of a few margins keeps the search in the tail, where it is cheap.
+    pilot = Resampler(replace(resampler.settings, permutations=_PILOT, jobs=1))
+    (sample,) = pilot.answers([Question(weakest.duel, ())], "Solving resamples")
+    resampler.solves += pilot.solves
+    guess = int(np.searchsorted(cuts, np.min(sample.high)))  # type: ignore[arg-type]
+    most = _survived(weakest, guess, cases - 1, alpha, resampler)
+    for answer in others:
+        most = _survived(answer, most, most, alpha, resampler)
+    return most
 
-    def cut(answer: Question, k: int) -> float:
-        return question(answer.duel, candidate).cuts[0] + 2 * k / (cases - k)
 
-    def most(answer: Question, bounds: Floats | None) -> int:
-        plan, k = Resamples.of(answer.duel, resampler.settings), 0
-        while k + 1 < cases and within(plan.p_value(_at_most(bounds, cut(answer, k + 1))), alpha):
-            k += 1
-        return k
+def _survived(answer: Question, k: int, possibly: int, alpha: float, resampler: Resampler) -> int:
+    """The largest k, up to ``possibly``, at which one test rejects. The search starts at ``k``."""
+    plan = Resamples.of(answer.duel, resampler.settings)
+    cuts = answer.cuts[0] + _handicaps(answer.duel.sides.shape[1])
 
-    surely, possibly = 0, cases
-    while True:
-        surely = max(surely, min(most(each, each.low) for each in answers))
-        possibly = min(possibly, *(most(each, each.high) for each in answers))
-        if surely >= possibly:
-            return possibly
-        k = (surely + possibly + 1) // 2
-        doubtful = [each for each in answers if most(each, each.low) < k]
-        asked = [each._replace(cuts=(cut(each, k),)) for each in doubtful]
-        answers = [each for each in answers if most(each, each.low) >= k]
-        answers += resampler.answers(asked, f"Contaminating {k} cases")
-        if all(most(each, each.high) >= k for each in answers):
+    def most(margins: Floats | None) -> int:
+        assert margins is not None
+        counts = np.searchsorted(np.sort(margins), cuts, side="right")
+        return sum(within(plan.p_value(count), alpha) for count in counts) - 1
+
+    surely = 0
+    while (surely := max(surely, most(answer.low))) < (possibly := min(possibly, most(answer.high))):
+        k = min(possibly, max(k, surely + 2))
+        asked = answer._replace(cuts=(cuts[k],))
+        (answer,) = resampler.answers([asked], f"Contaminating {k} cases")
+        if most(answer.high) >= k:
             surely = k
+    return possibly
+
+
+def _handicaps(cases: int) -> Floats:
+    contaminated = np.arange(cases)
+    return 2 * contaminated / (cases - contaminated)
 
 
 def _at_most(margins: Floats | None, cut: float) -> int:

@@ -13,7 +13,7 @@ from idtprob.solvers.ranking.persistent import PersistentProgram
 
 _MOST_MATCHED = 1_000
 _ROUND = 50  # iterations between bounds
-_BLOCK = 64  # objectives at a time, so that their iterates stay in the processor's cache
+_BLOCK = 50_000  # numbers in the iterates worked on together, which then stay in the cache
 # These only affect how soon a bound is tight, never whether it holds.
 _PENALTY, _RELAXATION = 0.015, 1.7
 
@@ -58,13 +58,16 @@ class SharedDual:
         self._inverse = np.linalg.inv((self._rows.T @ self._rows).toarray())
         # One number per row holds both parts of the iterate: a slack if positive, else a multiplier.
         self._start = scale * slack - multipliers / scale
+        self._columns = self._rows.T.tocsr()
+        parts = (self._rows, self._columns, self._inverse, self._floor[:, None])
+        self._single = [each.astype(np.float32) for each in parts]
 
     def bounds(self, weights: Floats, targets: Floats, rounds: int) -> Floats:
         """A lower bound for each row of weights. Work on one stops when it passes its target."""
         best = np.full(len(weights), -np.inf)
         state = np.tile(self._start.astype(np.float32), (len(weights), 1))
         for _ in range(rounds):
-            for block in _blocks(np.flatnonzero(best <= targets)):
+            for block in _blocks(np.flatnonzero(best <= targets), 16 + _BLOCK // len(self._start)):
                 iterate, costs = state[block].T.copy(), weights[block].T
                 mean = self._advance(iterate, costs[self._free])
                 for multipliers in (mean, np.maximum(-iterate, 0)):
@@ -74,12 +77,9 @@ class SharedDual:
 
     def _advance(self, iterate: np.ndarray, costs: Floats) -> np.ndarray:
         """Updates the iterate, and gives its mean multipliers, in which oscillations cancel."""
-        offset = self._inverse @ ((self._floor @ self._rows)[:, None] - costs)
-        rows, inverse, offset, floor = (
-            each.astype(np.float32)
-            for each in (self._rows, self._inverse, offset, self._floor[:, None])
-        )
-        columns = rows.T.tocsr()
+        rows, columns, inverse, floor = self._single
+        offset = self._inverse @ ((self._columns @ self._floor)[:, None] - costs)
+        offset = offset.astype(np.float32)
         total, part = np.zeros_like(iterate), np.empty_like(iterate)
         for _ in range(_ROUND):
             step = rows @ (inverse @ (columns @ np.abs(iterate, out=part)) + offset)
@@ -92,10 +92,10 @@ class SharedDual:
 
     def _bound(self, multipliers: np.ndarray, costs: Floats) -> Floats:
         multipliers = multipliers.astype(float)
-        rest = costs[self._free] - self._rows.T @ multipliers
+        rest = costs[self._free] - self._columns @ multipliers
         least = (rest * np.where(rest > 0, *self._box)).sum(axis=0)
         return self._floor @ multipliers + least + self._fixed @ costs
 
 
-def _blocks(indices: Integers) -> Iterator[Integers]:
-    return (indices[start : start + _BLOCK] for start in range(0, len(indices), _BLOCK))
+def _blocks(indices: Integers, size: int) -> Iterator[Integers]:
+    return (indices[start : start + size] for start in range(0, len(indices), size))
