@@ -17,10 +17,12 @@ from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
 from idtprob.core.progress import track
+from idtprob.fitting.classes import risks_for
 from idtprob.fitting.fit import check_arguments
 from idtprob.fitting.risks import Risks
-from idtprob.fitting.solving import Settings
+from idtprob.fitting.settings import Settings
 from idtprob.fitting.survey import fit_or_failure
+from idtprob.models.classes.base import HypothesisClass
 from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.models.deciders.pooling import PerDecider
@@ -90,17 +92,20 @@ def compare(
 ) -> Comparison:
     """Rank hypotheses by how well they predict left-out decisions (PSIS-LOO), beside each one's c.
 
-    The best of several poor models is still poor, so read the warnings too. All models share one
-    estimate of the risk, which the scores take at face value. Standard errors treat each case's
+    The best of several poor models is still poor, so read the warnings too. The scores take an
+    estimated risk at face value. Standard errors treat each case's
     decisions as a block. ``models`` may be a dict, to name them; the other arguments are those of
     ``fit``.
     """
     settings = Settings(level, seed, device=device)
     named = _named(models, log)
-    risks = Risks.of(log, risk_model, seed)
+    risks: dict[HypothesisClass | None, Risks] = {}
     estimates, scores = {}, {}
     for name, model in track(named.items(), "Fitting each hypothesis", len(named)):
-        estimates[name] = fit_or_failure(model, risks, "bayes", settings)
+        own_class = model.belief if isinstance(model.belief, HypothesisClass) else None
+        if own_class not in risks:
+            risks[own_class] = risks_for(model.belief, log, risk_model, seed)
+        estimates[name] = fit_or_failure(model, risks[own_class], "bayes", settings)
         if estimates[name].posterior is not None:
             with isolated(seed, device):
                 scores[name] = leave_one_out(fitted_behind(estimates[name]))
@@ -189,7 +194,7 @@ def _disjoint(hypotheses: list[Hypothesis]) -> bool:
 
 def _warnings(hypotheses: list[Hypothesis]) -> tuple[str, ...]:
     """A poor fit of an implausible model is what the ranking already says, so it is left out."""
-    warnings = []
+    warnings: list[str] = []
     for each in hypotheses:
         if each.plausible or each.elpd is None:
             warnings += each.estimate.warnings

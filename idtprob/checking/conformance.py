@@ -55,7 +55,7 @@ def check_decision_maker(
     Args:
         model: The decision maker.
         cases: Cases to simulate on, as for ``simulate``. The default is 300 evenly spread risks,
-            with the columns ``trial`` and ``decider``.
+            with the columns ``trial``, ``decider`` and ``group``.
         runs: How many logs to simulate and fit. More find subtler faults.
         seed: Fixes the result. A sound model fails by chance for about one seed in 500.
         solver: Fit with this solver, to check it too.
@@ -93,7 +93,7 @@ def check_decision_maker(
 def _default_cases() -> pd.DataFrame:
     rows = np.arange(300)
     risk = np.random.default_rng(0).permutation((rows + 0.5) / len(rows))
-    return pd.DataFrame({"risk": risk, "trial": rows, "decider": rows % 4})
+    return pd.DataFrame({"risk": risk, "trial": rows, "decider": rows % 4, "group": rows % 3})
 
 
 def _prior_values(model: DecisionMaker, cases: Cases) -> dict[str, Tensor]:
@@ -116,7 +116,7 @@ def _check_simulation(structure: Structure, cases: Cases) -> float:
         values = _prior_values(model, cases)
         chance = _likelihood(model, yes, values)
         replay = pyro.condition(model, values)
-        ones = sum(replay(cases, observe=False) for _ in range(_REPLAYS))
+        ones = torch.stack([replay(cases, observe=False) for _ in range(_REPLAYS)]).sum(0)
         for rows in chance.argsort().chunk(8):
             # With unequal chances the count is less spread than this binomial, so the test is safe.
             mean = float(chance[rows].mean().clamp(1e-12, 1 - 1e-12))
@@ -221,7 +221,7 @@ def _check_inference(
         if left > _MOST_VARIANCE_LEFT and not confounded and not name.endswith("_spread"):
             failures.append(
                 f"The site {name!r} is not recovered: its posterior is as wide as its prior. "
-                "It has no effect on decisions about these cases; use it, or remove it."
+                "It has no effect on decisions about these cases, or another site can undo it."
             )
         if p < _ALARM:
             failures.append(

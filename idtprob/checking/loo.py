@@ -54,7 +54,8 @@ def leave_one_out(fitted: Fitted) -> Loo:
         some = cases._take(torch.arange(start, min(start + step, size)))
         assert some.decision is not None
         parts.append(_from_draws(predictor.log_probability(some, some.decision).T))
-    loo = Loo(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    left_out, left_in, unreliable = map(np.concatenate, zip(*parts, strict=True))
+    loo = Loo(left_out, left_in, unreliable)
     if any(site.per_row for site in structure.continuous):
         # These latents were drawn afresh, so the weights would measure their noise instead.
         charge = sum(each[0].numel() for each in predictor.draws.values()) / problem.log.total

@@ -44,7 +44,7 @@ def isolated(seed: int, device: str | torch.device = "cpu") -> Iterator[None]:
 
     Validation is off inside, since it would stop ``vmap``; the library checks models itself.
     """
-    device = torch.device(device)
+    seed, device = int(seed), torch.device(device)
     accelerators = [] if device.type == "cpu" else [device]
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng(accelerators, device_type=device.type))
