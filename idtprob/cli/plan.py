@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from idtprob import reports
 from idtprob.cli import options
 from idtprob.cli.output import finish, say, say_table
 from idtprob.core.errors import InputError
@@ -68,6 +69,7 @@ def plan(
     runs: Annotated[int | None, _option("How many logs to simulate at each size.", "N")] = None,
     jobs: Annotated[int, typer.Option(help="Processes; the result does not depend on it.")] = 1,
     seed: options.Seed = 0,
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Find how many decisions it takes to learn c, or what a number of decisions achieves.
@@ -97,10 +99,13 @@ def plan(
         jobs=jobs,
     )
     pilot = from_log.get("pilot")
+    summary = "" if pilot is None else f"Pilot: {options.describe(pilot)}"
+    if report is not None:
+        reports.plan_report(report, found, summary=summary, command=options.command_line())
 
     def show() -> None:
-        if pilot is not None:
-            say(f"Pilot: {options.describe(pilot)}")
+        if summary:
+            say(summary)
         say("\n".join(found.sentences))
         if found.findings:
             say()

@@ -3,26 +3,27 @@ import subprocess
 import sys
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from idtprob.cli.output import user_errors
-from idtprob.cli.plan import plan
+from idtprob.cli import app
 from idtprob.examples import TRIAGE
 
-app = typer.Typer()
-app.command()(user_errors(plan))
 PILOT = (TRIAGE, "--decision", "treated")
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(app, ["plan", *map(str, arguments)], catch_exceptions=False)
 
 
 def answer(*arguments):
     result = run(*arguments, "--json")
     assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout, parse_constant=pytest.fail)
+
+
+def test_the_report_leads_with_the_answer(tmp_path):
+    run("--density", 1.5, "--precision", 0.01, "--report", tmp_path / "plan.html")
+    assert "246 decisions" in (tmp_path / "plan.html").read_text(encoding="utf-8")
 
 
 def test_text_and_json_give_the_same_size():
