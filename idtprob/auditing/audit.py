@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from idtprob.auditing.groups import Groups, fit_group, pooled_over_deciders, rates
+from idtprob.auditing.groups import Groups, Unusable, fit_group, pooled_over_deciders, rates
 from idtprob.auditing.matching import matched
 from idtprob.auditing.pairs import difference, refuting_warnings
 from idtprob.auditing.result import Audit
@@ -25,9 +25,8 @@ _UNMATCHED = (
     "No decider saw both groups at similar risks, so groups and deciders cannot be told apart."
 )
 _UNTESTED = (
-    "Without outcomes, nothing checks that the risk is calibrated in each group, "
-    "or that the decider "
-    "knew no more. A risk that is misjudged for one group looks just like another cost."
+    "Without outcomes, nothing checks that the risk is calibrated in each group, or that the "
+    "decider knew no more. A risk that is misjudged for one group looks just like another cost."
 )
 
 
@@ -80,7 +79,7 @@ def audit_groups(
         for name in track(risks, "Fitting each group", len(risks))
     }
     # Groups about which nothing can be said make no claims, so they cost the others nothing.
-    counted = max(2, sum(not isinstance(each, str) for each in risks.values()))
+    counted = max(2, sum(isinstance(each, Risks) for each in risks.values()))
     pairs = counted * (counted - 1) // 2
     within = log.decider is not None
     joint = replace(settings, level=1 - (1 - settings.level) / (2 * pairs if within else counted))
@@ -98,8 +97,9 @@ def audit_groups(
             return compare(first, second, lambda: (jointly(a), jointly(b)), refuting=refuting)
 
         def both(how: Settings) -> tuple[Estimate, Estimate]:
-            own, other = (alike.first, alike.second) if alike else (_UNMATCHED, _UNMATCHED)
-            return fit_group(model, a, own, method, how), fit_group(model, b, other, method, how)
+            of_a = alike.first if alike else Unusable(own.log, _UNMATCHED)
+            of_b = alike.second if alike else Unusable(other.log, _UNMATCHED)
+            return fit_group(model, a, of_a, method, how), fit_group(model, b, of_b, method, how)
 
         alike = matched(own, other)
         refuting = refuting_warnings(first, second, of_risk=bool(alike and alike.finely))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,13 @@ FEWEST_CASES = 20
 FEWEST_CASES_TO_ESTIMATE = 50
 
 
+class Unusable(NamedTuple):
+    """A group about whose cost nothing can be said, and why."""
+
+    log: DecisionLog
+    reason: str
+
+
 @dataclass
 class Groups:
     """Each group's log and, once asked for, its risks or the reason why it has none."""
@@ -37,7 +44,7 @@ class Groups:
     risk_model: Any = None
     seed: int = 0
     logs: dict[str, DecisionLog] = field(init=False)
-    _risks: dict[tuple[str, Any], Risks | str] = field(default_factory=dict, init=False)
+    _risks: dict[tuple[str, Any], Risks | Unusable] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         log = self.log
@@ -46,43 +53,50 @@ class Groups:
         names = list(log.group.categories)
         if not 2 <= len(names) <= MOST_GROUPS:
             raise InputError(
-                f"Column {log._names['group']!r} holds {len(names):,} "
-                f"group{'s' * (len(names) > 1)}, "
-                f"and an audit takes 2 to {MOST_GROUPS}."
+                f"An audit takes 2 to {MOST_GROUPS} groups, and column {log._names['group']!r} "
+                f"holds {len(names):,}."
             )
         codes = log.group.codes
         self.logs = {
             name: _part(log, np.flatnonzero(codes == names.index(name))) for name in sorted(names)
         }
 
-    def risks(self, name: str, belief: Belief) -> Risks | str:
+    def risks(self, name: str, belief: Belief) -> Risks | Unusable:
         key = name, belief if isinstance(belief, HypothesisClass) else None
         if key not in self._risks:
             self._risks[key] = self._estimated(self.logs[name], belief)
         return self._risks[key]
 
-    def _estimated(self, log: DecisionLog, belief: Belief) -> Risks | str:
+    def _estimated(self, log: DecisionLog, belief: Belief) -> Risks | Unusable:
         rows, _, weight = distinct_cases(log)
         cases = len(rows) if weight is None else int(weight.sum())
         fewest = FEWEST_CASES if log.risk is not None else FEWEST_CASES_TO_ESTIMATE
         if cases < fewest:
-            return f"Its {cases} cases are too few to say anything; at least {fewest} are needed."
+            too_few = (
+                f"Its {cases} cases are too few to say anything; at least {fewest} are needed."
+            )
+            return Unusable(log, too_few)
+        if log.decision.all() or not log.decision.any():
+            made = "yes" if log.decision[0] else "no"
+            return Unusable(
+                log, f"All {log.total:,} decisions are {made}, so none shows a threshold."
+            )
         try:
             return risks_if_any(belief, log, self.risk_model, self.seed)
         except InputError as error:
             # A fault of the whole log is the user's to mend; one of this group spoils no other.
             risks_if_any(belief, self.log, self.risk_model, self.seed)
-            return str(error)
+            return Unusable(log, str(error))
 
 
 def fit_group(
-    model: DecisionMaker, name: str, risks: Risks | str, method: str, settings: Settings
+    model: DecisionMaker, name: str, risks: Risks | Unusable, method: str, settings: Settings
 ) -> Estimate:
     """One group's estimate, whatever goes wrong with that group."""
     if isinstance(model.costs, PerGroup):
         model = model.using(costs=OneCost(model.costs.prior(name)))
-    if isinstance(risks, str):
-        found = unanswered(model, method, settings, "not identified", risks)
+    if isinstance(risks, Unusable):
+        found = unanswered(model, risks.log, method, settings, "not identified", risks.reason)
     else:
         found = fit_or_failure(model, risks, method, settings)
     return replace(found, group=name)

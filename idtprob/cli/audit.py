@@ -17,6 +17,7 @@ from idtprob.cli.hypotheses import Parts
 from idtprob.cli.output import Findings, say, say_table
 from idtprob.core.differences import checked_margin
 from idtprob.core.log import DecisionLog
+from idtprob.fitting.risks import Risks
 from idtprob.fitting.settings import Settings
 from idtprob.fitting.survey import Request, survey
 from idtprob.models.deciders.beliefs import TrueRisk
@@ -35,7 +36,7 @@ def run_audit(
     risks = [groups.risks(name, parts.belief or TrueRisk()) for name in groups.logs]
     found = survey(
         request,
-        [each for each in risks if not isinstance(each, str)],
+        [each for each in risks if isinstance(each, Risks)],
         settings,
         lambda model, method: audit_groups(model, groups, method, settings, margin),
     )

@@ -196,7 +196,7 @@ def _repeated_cases(log: DecisionLog, risk: Floats) -> bool:
     weight = np.ones(len(log)) if log.weight is None else log.weight
     surprise, variance = log.outcome - risk, risk * (1 - risk)
     shared = (np.bincount(kind, weight * surprise) ** 2).sum() - weight @ surprise**2
-    pairs = weight * (np.bincount(kind, weight)[kind] - 1)
+    pairs = weight * (np.bincount(kind, weight)[kind] - 1).clip(0)  # weights may be fractional
     return bool(shared > max(4 * np.sqrt(2 * pairs @ variance**2), weight @ variance / 2))
 
 

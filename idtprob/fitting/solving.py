@@ -8,6 +8,7 @@ from typing import Any
 
 from idtprob.core.errors import ModelError, SolverFailure
 from idtprob.core.estimate import Estimate, Status
+from idtprob.core.log import DecisionLog
 from idtprob.core.progress import track
 from idtprob.core.solutions import Interval, Posterior, Refutation
 from idtprob.fitting import checks, summary
@@ -21,9 +22,11 @@ from idtprob.fitting.identification import Evidence, bounded, equal_tailed
 from idtprob.fitting.propagation import RiskDoubt, doubt_about, propagate
 from idtprob.fitting.risks import NoRisks, Risks
 from idtprob.fitting.settings import Settings
+from idtprob.models.deciders.beliefs import TrueRisk
 from idtprob.models.deciders.groups import PerGroup
 from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.models.deciders.rules import Optimal
 from idtprob.solvers.catalogue import check_method, registry
 from idtprob.solvers.problem import FitProblem
 
@@ -48,11 +51,21 @@ def _design_effect(risks: Risks, method: str) -> float:
 
 
 def unanswered(
-    model: DecisionMaker, method: str, settings: Settings, status: Status, reason: str
+    model: DecisionMaker,
+    log: DecisionLog,
+    method: str,
+    settings: Settings,
+    status: Status,
+    reason: str,
 ) -> Estimate:
     """The estimate for a fit that could not be made."""
     low, high = (0.0, 1.0) if status == "not identified" else (None, None)
+    named: dict[str, Any]
     named = {"model": model.name, "method": method, "level": settings.level, "seed": settings.seed}
+    if isinstance(model, Optimal):
+        named["consistent"] = ((0.0, 1.0),)  # without risks, no cost is ruled out
+        if log.risk is not None and isinstance(model.belief, TrueRisk):
+            named |= summary.consistent_fields(FitProblem(model, log, log.risk, None))
     return Estimate(
         c=None, low=low, high=high, status=status, reason=reason, warnings=(reason,), **named
     )
@@ -68,7 +81,7 @@ def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Setting
         return fit_bounds(model, log, settings)
     if isinstance(risks, NoRisks):
         registry.applicable(FitProblem(model, log, risks.values, None), method, settings.solver)
-        found = unanswered(model, method, settings, "not identified", risks.reason)
+        found = unanswered(model, log, method, settings, "not identified", risks.reason)
         return replace(found, warnings=(*log.notes, risks.reason))
     model, risks = on_induced_risks(model, risks, settings.seed)
     caveats = [*caveats, *getattr(risks, "notes", ())]

@@ -120,5 +120,5 @@ def fit_or_failure(model: DecisionMaker, risks: Risks, method: str, settings: Se
         return fit_risks(model, risks, method, settings)
     except SolverFailure as failure:
         reason = f"The {model.name} model has no {method} answer. {failure}"
-        found = unanswered(model, method, settings, "not converged", reason)
+        found = unanswered(model, risks.log, method, settings, "not converged", reason)
         return replace(found, diagnostics=failure.diagnostics, warnings=(*risks.log.notes, reason))

@@ -125,7 +125,7 @@ def test_an_arrow_table_serves_as_a_frame():
         ({"risk": "q", "weight": "act"}, "another role"),
         ({"risk": "q", "outcome": "y", "weight": "y"}, "another role"),
         ({"outcome": "y", "features": ["x", "y"]}, "is the outcome, so it cannot be a feature"),
-        ({"outcome": "y"}, "Decisions alone reveal no cost"),
+        ({}, "Decisions alone reveal no cost"),
     ],
 )
 def test_misnamed_columns_are_refused(table, roles, message):
