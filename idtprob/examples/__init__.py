@@ -7,3 +7,6 @@ TRIAGE = Path(__file__).with_name("simulated_triage.csv")
 
 PICNIC = Path(__file__).with_name("picnic.toml")
 """An invented problem for ``idtprob decide``: four acts, three states and six consequences."""
+
+INSPECTIONS = Path(__file__).with_name("simulated_inspections.csv")
+"""Simulated counts of parcels opened at 12 depots, with c near 0.2 for road and 0.1 for air."""

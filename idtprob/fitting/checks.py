@@ -103,20 +103,18 @@ def outcome_warnings(log: DecisionLog, risk: Floats, knows_more: bool = False) -
     if _repeated_cases(log, risk):
         warnings.append(
             RefutingRisk(
-                "Rows with the same features share their outcome more often than "
-                "their risk explains. "
-                "If they are one case judged several times, name its column with --case (case= in "
-                "Python); counting it as several cases makes every interval too narrow."
+                "Rows with the same features share their outcome more often than their risk "
+                "explains. If they are one case judged several times, name its column with --case "
+                "(case= in Python); counting it as several cases makes every interval too narrow."
             )
         )
     if not knows_more and (excess := _foresight(log, risk)) is not None:
         warnings.append(
             RefutingRisk(
                 "Among cases of equal risk, the outcome is 1 more often after a yes, by "
-                f"{_percent(excess)} of cases. The decider knows something that the "
-                "risk leaves out, "
-                "or the decision changes the outcome. The usual estimates are then biased; add the "
-                "missing features, or use the model private-signal or the method bounds."
+                f"{_percent(excess)} of cases. The decider knows something that the risk leaves "
+                "out, or the decision changes the outcome. The usual estimates are then biased; "
+                "add the missing features, or use the model private-signal or the method bounds."
             )
         )
     return warnings

@@ -6,3 +6,4 @@ from .orders import hasse as hasse
 from .rates import decisions as decisions
 from .replays import predictive as predictive
 from .simplex import credal_set as credal_set
+from .curves import study_curves as study_curves

@@ -53,9 +53,8 @@ def _audit(audit: Audit, challenges: Sequence[Challenge]) -> list[Section]:
         (f"{each.a} less {each.b}", each.formatted(), each.verdict) for each in audit.differences
     ]
     how = (
-        "The ranges hold for all pairs at once. Two groups are equivalent if their "
-        "range lies within "
-        f"±{audit.differences[0].margin:g}, and otherwise different if it excludes 0. "
+        "The ranges hold for all pairs at once. Two groups are equivalent if their range lies "
+        f"within ±{audit.differences[0].margin:g}, and otherwise different if it excludes 0. "
         "Inconclusive means that the records neither accuse nor clear."
     )
     sections = [

@@ -65,11 +65,9 @@ def _solve(problem: BoundsProblem) -> Interval | Refutation:
     low, high = by_rate[problem.lapse]
     if low > high:
         reason = (
-            f"The bounds cross: in one cell at least {low:.1%} of outcomes after a "
-            "no are 1, and in "
-            f"another at most {high:.1%} after a yes. No calibrated decider with "
-            f"one cost who {errs} "
-            "explains that; allow for more lapses (--lapse), or use a noisy model."
+            f"The bounds cross: in one cell at least {low:.1%} of outcomes after a no are 1, and "
+            f"in another at most {high:.1%} after a yes. No calibrated decider with one cost who "
+            f"{errs} explains that; allow for more lapses (--lapse), or use a noisy model."
         )
         return Refutation(reason, high, low, assumption, diagnostics)
     return Interval((low + high) / 2, low, high, assumption, diagnostics)
