@@ -78,6 +78,12 @@ Models = Annotated[
 ]
 Level = Annotated[float, typer.Option(help="The probability or coverage of each interval.")]
 Seed = Annotated[int, typer.Option(help="Fixes the result.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Use this Dask cluster in place of --jobs. The result is the same."
+    ),
+]
 Device = Annotated[str, typer.Option(metavar="NAME", help="The torch device to compute on.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
