@@ -75,6 +75,7 @@ def fit(
         int,
         typer.Option(metavar="N", help="Workers for a search; the result does not depend on it."),
     ] = 1,
+    scheduler: options.Scheduler = None,
     solver: Annotated[
         str | None, typer.Option(metavar="NAME", help="Override the automatic choice of solver.")
     ] = None,
@@ -107,7 +108,7 @@ def fit(
 
         found = run_audit(decisions, request, parts, settings, margin, refute)
     elif search is not None:
-        found = _searched(decisions, request, settings, search, max_features, jobs)
+        found = _searched(decisions, request, settings, flags)
     else:
         found = _fitted(decisions, request, parts, settings)
     if risk and features and not search:
@@ -132,7 +133,13 @@ def _check_flags(flags: dict[str, Any]) -> None:
     def flag(name: str) -> str:
         return "--" + name.replace("_", "-")
 
-    for name, needed in (("max_features", "search"), ("refute", "group"), ("search", "features")):
+    needs = {
+        "max_features": "search",
+        "scheduler": "search",
+        "refute": "group",
+        "search": "features",
+    }
+    for name, needed in needs.items():
         if flags[name] not in (None, False) and not flags[needed]:
             raise InputError(f"{flag(name)} goes with {flag(needed)}; give that too.")
     for name in ("group", "decider", "score", "covariate", "solver", "cells", "lapse"):
@@ -165,20 +172,22 @@ def _fitted(log: DecisionLog, request: Request, parts: Parts, settings: Settings
 
 
 def _searched(
-    log: DecisionLog, request: Request, settings: Settings, family: str, most: int | None, jobs: int
+    log: DecisionLog, request: Request, settings: Settings, flags: dict[str, Any]
 ) -> Findings:
     from idtprob.cli.search import run_search
+    from idtprob.core.workers import workers
 
-    found = run_search(
-        log,
-        family=family.lower(),
-        max_features=most,
-        models=list(request.models),
-        method=request.method,
-        level=settings.level,
-        seed=settings.seed,
-        jobs=jobs,
-    )
+    with workers(flags["jobs"], flags["scheduler"]) as pool:
+        found = run_search(
+            log,
+            family=flags["search"].lower(),
+            max_features=flags["max_features"],
+            models=list(request.models),
+            method=request.method,
+            level=settings.level,
+            seed=settings.seed,
+            pool=pool,
+        )
 
     def show() -> None:
         _show_models(found.by_model)

@@ -14,6 +14,7 @@ from idtprob.core.errors import InputError
 if TYPE_CHECKING:
     from idtprob.core.estimate import Estimate
     from idtprob.core.log import DecisionLog
+    from idtprob.core.workers import Workers
     from idtprob.models.deciders.maker import DecisionMaker
     from idtprob.searching.result import Search
 
@@ -39,7 +40,7 @@ def run_search(
     method: str | None,
     level: float,
     seed: int,
-    jobs: int,
+    pool: Workers,
 ) -> SearchOutput:
     """Search the family. Without ``models``: Boltzmann, and Optimal if a class is consistent."""
     from idtprob.fitting.settings import Settings
@@ -49,7 +50,7 @@ def run_search(
         raise InputError(f"--search has no method {method!r}. Use {' or '.join(METHODS)}.")
     methods = METHODS if method is None else [method.lower()]
     settings = Settings(level, seed)
-    found = search_with(decisions, family, models, methods, max_features, None, settings, jobs)
+    found = search_with(decisions, family, models, methods, max_features, None, settings, pool)
     by_model = [list(each) for _, each in groupby(found.estimates, lambda each: each.model)]
     return SearchOutput(found.to_dict(), list(found.warnings), by_model, partial(_show, found))
 

@@ -7,12 +7,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from idtprob.core.errors import InputError
 from idtprob.core.progress import displayed, track
@@ -108,8 +108,14 @@ def one_thread() -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
-        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
         yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes longer than a quick task, and only an import adds one."""
+    return ThreadpoolController()
 
 
 def _in_turn(work: Callable[..., T], task: tuple) -> T:

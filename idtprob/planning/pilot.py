@@ -12,6 +12,7 @@ import pandas as pd
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
+from idtprob.core.workers import Workers
 from idtprob.fitting.classes import risks_for
 from idtprob.fitting.dependence import one_per_case
 from idtprob.fitting.fit import check_arguments
@@ -174,7 +175,8 @@ class Pilot:
             Trial(decider, truth, population, size, seed_for(self.seed, size, run))
             for run, truth in enumerate(truths)
         ]
-        rows = run_trials(trials, {"": estimator}, jobs, f"Simulating logs of {size:,} decisions")
+        description = f"Simulating logs of {size:,} decisions"
+        rows = run_trials(trials, {"": estimator}, Workers(jobs), description)
         found = np.array([row["c"] for (row,) in rows])
         return np.where(np.isnan(found), np.inf, np.abs(found - draws["c"][picked]))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from idtprob.core.errors import ModelError, NoSolverError
 from idtprob.core.estimate import Estimate
+from idtprob.core.workers import Workers
 from idtprob.fitting import checks
 from idtprob.fitting.risks import Risks
 from idtprob.fitting.settings import Settings
@@ -22,7 +23,6 @@ from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.searching import combining
 from idtprob.searching.certainty import NO_UNCERTAINTY, settles_outcome
 from idtprob.searching.family import Family
-from idtprob.searching.parallel import mapped
 from idtprob.searching.scan import Look, Scan
 
 # The average leaves out classes that hold this share of one tail of its interval, in all.
@@ -164,8 +164,8 @@ class _Answer:
     def _fits(self, looks: Sequence[Look], method: str, settings: Settings) -> dict[str, Estimate]:
         indices = {self._name(look): look.index for look in looks}
         fit = partial(_fit, self.scan.family, self.model, method, settings)
-        workers = self.scan.jobs if self.estimated else 1
-        found = mapped(fit, list(indices.values()), "Estimating c in each class", workers)
+        pool = self.scan.pool if self.estimated else Workers()
+        found = pool.map(fit, list(indices.values()), "Estimating c in each class")
         return dict(zip(indices, found, strict=True))
 
     def _finished(self, estimate: Estimate) -> Estimate:

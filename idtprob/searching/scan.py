@@ -11,10 +11,10 @@ import numpy as np
 
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
+from idtprob.core.workers import Workers
 from idtprob.fitting.dependence import deflated_weights, one_per_case
 from idtprob.fitting.risks import Risks
 from idtprob.searching.family import Family
-from idtprob.searching.parallel import mapped
 from idtprob.searching.screening import sample, screened
 from idtprob.solvers.minimax.consistent import consistent_interval
 from idtprob.solvers.minimax.distribution_free import NoisyInterval, distribution_free_interval
@@ -80,23 +80,23 @@ class Scan:
 
     family: Family
     level: float
-    jobs: int
+    pool: Workers
     effect: float = 1.0
     cluster_effect: float = 1.0
     looks: list[Look] = field(default_factory=list)
     cut_short: bool = False
 
     @classmethod
-    def run(cls, family: Family, level: float, jobs: int) -> Scan:
-        scan = cls(family, level, jobs)
+    def run(cls, family: Family, level: float, pool: Workers) -> Scan:
+        scan = cls(family, level, pool)
         order, step = list(range(len(family))), len(family)
         costly = family.kind == "subsets" and family.estimates_risks
         if costly and len(family) > FITTED_WITHOUT_SCREENING:
-            order, step = screened(family, jobs)[:MOST_FITTED], _BATCH
-        scan.effect, scan.cluster_effect = _design_effects(family, order[:step], jobs)
+            order, step = screened(family, pool)[:MOST_FITTED], _BATCH
+        scan.effect, scan.cluster_effect = _design_effects(family, order[:step], pool)
         look = partial(_look, family, scan.effect)
         for start in range(0, len(order), step):
-            batch = mapped(look, order[start : start + step], "Fitting classes", jobs)
+            batch = pool.map(look, order[start : start + step], "Fitting classes")
             found = [each for each in batch if isinstance(each, Look)]
             if not found:
                 raise InputError(
@@ -145,8 +145,8 @@ class Scan:
         for batch in (waiting[-_BATCH:], waiting[:-_BATCH]):
             floor = max(map(score, self.looks)) - _NEGLIGIBLE - math.log(len(family))
             batch = [each for each in batch if ceiling(each) > floor]
-            jobs = self.jobs if len(batch) > _BATCH else 1
-            for look, evidence in zip(batch, mapped(weigh, batch, "Weighing", jobs), strict=True):
+            pool = self.pool if len(batch) > _BATCH else Workers()
+            for look, evidence in zip(batch, pool.map(weigh, batch, "Weighing"), strict=True):
                 look.evidence = evidence
         scores = np.array([score(each) for each in self.looks])
         odds = np.exp(scores - scores.max())
@@ -235,13 +235,13 @@ def _exact_evidence(family: Family, effect: float, look: Look) -> Evidence:
     return _evidence(family, effect, _values(family, look), look.rule.c, None)
 
 
-def _design_effects(family: Family, indices: list[int], jobs: int) -> tuple[float, float]:
+def _design_effects(family: Family, indices: list[int], pool: Workers) -> tuple[float, float]:
     """In all, and from clusters alone, under the nearest class: a misfit passes for dependence."""
     log = family.log
     if log.case is None and log.cluster is None:
         return 1.0, 1.0
     indices = indices[:1] if family.kind == "linear" else indices
-    found = mapped(partial(_look, family, None), indices, "Measuring dependence", jobs)
+    found = pool.map(partial(_look, family, None), indices, "Measuring dependence")
     looks = [each for each in found if isinstance(each, Look)]
     if not looks:
         return 1.0, 1.0

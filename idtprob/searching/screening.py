@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from idtprob.core.arrays import Booleans, Floats, Integers
+from idtprob.core.workers import Workers
 from idtprob.fitting.dependence import one_per_case
 from idtprob.searching.family import Family
-from idtprob.searching.parallel import mapped
 from idtprob.solvers.search.rules import best_rule
 from idtprob.solvers.search.screening import RoughRisks
 
 _MOST_SCREENED_ROWS = 10_000
 
 
-def screened(family: Family, jobs: int) -> list[int]:
+def screened(family: Family, pool: Workers) -> list[int]:
     """The subsets in order of promise, judged by rough risks on a sample of the rows."""
     log = family.log.take(np.arange(len(family.log))[sample(len(family.log), _MOST_SCREENED_ROWS)])
     target, weight = log.outcome if log.risk is None else log.risk, one_per_case(log)
@@ -24,7 +24,7 @@ def screened(family: Family, jobs: int) -> list[int]:
     assert target is not None
     rough = RoughRisks(log.features, target, np.ones(len(log)) if weight is None else weight)
     columns = [each.columns for each in family.classes]
-    promise = mapped(partial(_promise, rough, log.decision, weight), columns, "Screening", jobs)
+    promise = pool.map(partial(_promise, rough, log.decision, weight), columns, "Screening")
     return np.argsort(-(np.array(promise) + family.log_prior), kind="stable").tolist()
 
 

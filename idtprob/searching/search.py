@@ -12,6 +12,7 @@ import numpy as np
 
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
+from idtprob.core.workers import Workers, one_thread, workers
 from idtprob.fitting.fit import check_arguments
 from idtprob.fitting.risks import require_outcomes
 from idtprob.fitting.settings import Settings
@@ -23,7 +24,6 @@ from idtprob.searching import review
 from idtprob.searching.answers import answers, check_rule, union
 from idtprob.searching.family import Family, listed, searched_features, subsets
 from idtprob.searching.linear import linear
-from idtprob.searching.parallel import one_thread
 from idtprob.searching.result import ClassFit, Search
 from idtprob.searching.scan import Look, Scan
 
@@ -40,6 +40,7 @@ def search(
     level: float = 0.95,
     seed: int = 0,
     jobs: int = 1,
+    scheduler: Any = None,
 ) -> Search:
     """Infer c when the decider keeps to an unknown one of a family of hypothesis classes.
 
@@ -57,7 +58,8 @@ def search(
             they come from the log's known risks, or else from its outcomes.
         level: The probability or coverage of each interval.
         seed: Fixes the result.
-        jobs: How many processes to use. The result does not depend on it.
+        jobs: How many processes to use; -1 for one per core. The result does not depend on it.
+        scheduler: A Dask scheduler's address, or a client, to use in place of ``jobs``.
 
     Raises:
         InputError: An argument cannot be used, or the family is too large.
@@ -65,7 +67,8 @@ def search(
     """
     models = [] if model is None else [model]
     settings = Settings(level, seed)
-    return search_with(log, family, models, METHODS, max_features, population, settings, jobs)
+    with workers(jobs, scheduler) as pool:
+        return search_with(log, family, models, METHODS, max_features, population, settings, pool)
 
 
 def search_with(
@@ -76,17 +79,15 @@ def search_with(
     max_features: int | None,
     population: Population | None,
     settings: Settings,
-    jobs: int,
+    pool: Workers,
 ) -> Search:
     """``search``, for several choice rules at once and for chosen methods."""
     for model in models or [Boltzmann()]:
         check_arguments(model, log)
         check_rule(model)
-    if not isinstance(jobs, Integral) or jobs < 1:
-        raise InputError(f"--jobs (jobs in Python) must be a whole number above 0, not {jobs!r}.")
     with one_thread():
         classes = _family(log, family, max_features, population, settings.seed)
-        scan = Scan.run(classes, settings.level, int(jobs))
+        scan = Scan.run(classes, settings.level, pool)
         consistent = union(scan.looks)
         defaults = [Boltzmann(), Optimal()] if consistent else [Boltzmann()]
         estimates, warnings = answers(scan, models or defaults, methods, settings)

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
-from joblib import Parallel, delayed, parallel_config
-from threadpoolctl import threadpool_limits
 
 from idtprob.core.errors import InputError, NoSolverError, SolverFailure
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
-from idtprob.core.progress import displayed, track
+from idtprob.core.workers import Workers
 from idtprob.fitting.fit import fit
 from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
@@ -71,32 +67,17 @@ def seed_for(*keys: int) -> int:
 
 
 def run_trials(
-    trials: Sequence[Trial], estimators: Mapping[str, Estimator], jobs: int, description: str
+    trials: Sequence[Trial], estimators: Mapping[str, Estimator], pool: Workers, description: str
 ) -> list[list[dict[str, Any]]]:
     """For each trial, in order, what each estimator made of its log."""
-    # Sums split over threads round differently, so every process gets exactly one.
-    with _one_thread(), parallel_config("loky", inner_max_num_threads=1):
-        done = Parallel(jobs, return_as="generator")(
-            delayed(_run)(trial, estimators) for trial in trials
-        )
-        return list(track(done, description, len(trials)))
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    threads = torch.get_num_threads()
-    try:
-        with threadpool_limits(1):
-            torch.set_num_threads(1)
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    return list(
+        pool.spread(_run, ((each, estimators) for each in trials), len(trials), description)
+    )
 
 
 def _run(trial: Trial, estimators: Mapping[str, Estimator]) -> list[dict[str, Any]]:
-    with displayed(None):
-        log, seed = trial.log(), seed_for(trial.seed)
-        return [_apply(name, each, log, seed) for name, each in estimators.items()]
+    log, seed = trial.log(), seed_for(trial.seed)
+    return [_apply(name, each, log, seed) for name, each in estimators.items()]
 
 
 def _apply(name: str, estimator: Estimator, log: DecisionLog, seed: int) -> dict[str, Any]:

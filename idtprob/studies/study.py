@@ -10,12 +10,13 @@ import pandas as pd
 from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
+from idtprob.core.workers import workers
 from idtprob.models.deciders.isolation import checked_seed
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.models.populations.base import Population
 from idtprob.models.populations.standard import BetaRisk
 from idtprob.solvers.catalogue import check_method
-from idtprob.studies.arguments import between, checked_jobs, whole
+from idtprob.studies.arguments import between, whole
 from idtprob.studies.result import Study
 from idtprob.studies.runs import FAILED, Estimator, ModelFit, Trial, run_trials, seed_for
 
@@ -38,6 +39,7 @@ def study(
     level: float = 0.95,
     seed: int = 0,
     jobs: int = 1,
+    scheduler: Any = None,
 ) -> Study:
     """Compare estimators on logs simulated from deciders whose cost is known.
 
@@ -58,6 +60,7 @@ def study(
         level: The level of the intervals that models are asked for.
         seed: Fixes the result.
         jobs: How many processes to use; -1 for one per core.
+        scheduler: A Dask scheduler's address, or a client, to use in place of ``jobs``.
 
     Raises:
         InputError: An argument cannot be used, or an estimator could use none of the logs.
@@ -68,7 +71,7 @@ def study(
             f"population must be a Population, such as BetaRisk(), not {type(population).__name__}."
         )
     level, seed = between("level", level, 0, 1, 0.95), checked_seed(seed)
-    runs, jobs = whole("runs", runs), checked_jobs(jobs)
+    runs = whole("runs", runs)
     sizes = sorted({whole("Each size", size) for size in _listed("sizes", sizes)})
     if costs is not None:
         costs = sorted({between("Each cost", c, 0, 1, 0.2) for c in _listed("costs", costs)})
@@ -87,7 +90,8 @@ def study(
                         {"decider": name, "size": size, "true_c": c, "run": run, "seed": own}
                     )
                     trials.append(Trial(decider, parameters, population, size, own))
-    found = run_trials(trials, methods, jobs, "Simulating logs")
+    with workers(jobs, scheduler) as pool:
+        found = run_trials(trials, methods, pool, "Simulating logs")
     table = pd.DataFrame(
         [label | row for label, rows in zip(labels, found, strict=True) for row in rows]
     )
