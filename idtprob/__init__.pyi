@@ -1,6 +1,8 @@
 from . import models as models
 from . import plots as plots
 from . import solvers as solvers
+from .advising.optimal_rule import OptimalRule as OptimalRule
+from .advising.optimal_rule import optimal_rule as optimal_rule
 from .auditing.audit import audit as audit
 from .auditing.refute import refute as refute
 from .auditing.result import Audit as Audit

@@ -28,6 +28,7 @@ from .populations.base import Population as Population
 from .populations.standard import BetaRisk as BetaRisk
 from .populations.standard import FiniteTable as FiniteTable
 from .populations.standard import GaussianClasses as GaussianClasses
+from .statistical import StatisticalProblem as StatisticalProblem
 from .threshold_test import ThresholdModel as ThresholdModel
 from .preferences.polytope import UtilityPolytope as UtilityPolytope
 from .preferences.system import PreferenceSystem as PreferenceSystem

@@ -26,4 +26,5 @@ from .ranking.programs import margin_program as margin_program
 from .solutions import Interval as Interval
 from .solutions import Posterior as Posterior
 from .solutions import Refutation as Refutation
+from .statistical.programs import rule_program as rule_program
 from .surrogate import surrogate_program as surrogate_program

@@ -11,6 +11,7 @@ _FOR_LOGS = {
 _FOR_OTHER_PROBLEMS = {
     "ranking": "idtprob.solvers.ranking.registered",
     "dominance": "idtprob.solvers.dominance.registered",
+    "statistical": "idtprob.solvers.statistical.registered",
     "threshold-test": "idtprob.solvers.threshold_test.registered",
 }
 

@@ -1,0 +1,1 @@
+"""From observed decisions to better ones: the verbs ``advise`` and ``optimal_rule``."""

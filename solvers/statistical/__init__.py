@@ -1,0 +1,1 @@
+"""Bayes, minimax and Γ-minimax rules of a statistical decision problem."""

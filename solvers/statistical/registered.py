@@ -1,0 +1,120 @@
+"""The solvers of the method "statistical", with what they need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from idtprob.core.arrays import Floats
+from idtprob.core.errors import SolverFailure
+from idtprob.core.registry import Solver
+from idtprob.models.credal.credal_set import CredalSet
+from idtprob.models.statistical import StatisticalProblem
+from idtprob.solvers.checked import solve_checked
+from idtprob.solvers.dominance.expectations import Expectations
+from idtprob.solvers.statistical.programs import posed, risk_of
+
+_TIE = 1e-12
+_NOISE = 1e-9
+_GAP = 1e-6  # of the range of the loss
+_PRECISE = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+
+
+@dataclass(frozen=True)
+class RuleProblem:
+    """What the solvers of the method "statistical" receive."""
+
+    statistical: StatisticalProblem
+    priors: CredalSet
+
+
+class SaddlePoint(NamedTuple):
+    """What they return: a chance per observation and action, and a least favourable prior."""
+
+    rule: Floats
+    prior: Floats
+
+
+def one_prior(problem: RuleProblem) -> str | None:
+    """The prior is known."""
+    known = (problem.priors.lower == problem.priors.upper).all()
+    return None if known else "the prior is not known exactly"
+
+
+def duality_gap(problem: RuleProblem, found: SaddlePoint) -> float:
+    """The rule's worst Bayes risk less the least that any rule has under the prior.
+
+    It is 0 exactly when the rule is optimal and the prior is least favourable.
+    """
+    sampling, loss = problem.statistical.sampling, problem.statistical.loss
+    least = (sampling.T * found.prior @ loss.T).min(axis=1).sum()
+    return max(0.0, _worst(found.rule, sampling, loss, problem.priors) - float(least))
+
+
+def _worst(rule: Floats, sampling: Floats, loss: Floats, priors: CredalSet) -> float:
+    risk = (sampling @ rule * loss.T).sum(axis=1)
+    return float(Expectations(priors).least_favourable(-risk) @ risk)
+
+
+def _unit_loss(problem: RuleProblem) -> Floats:
+    """From 0 to 1, which changes no rule and gives tolerances one meaning."""
+    loss = problem.statistical.loss
+    return (loss - loss.min()) / (np.ptp(loss) or 1.0)
+
+
+def _posterior_loss(problem: RuleProblem) -> SaddlePoint:
+    sampling, loss, prior = problem.statistical.sampling, _unit_loss(problem), problem.priors.lower
+    expected = sampling.T * prior @ loss.T
+    best = expected <= expected.min(axis=1, keepdims=True) * (1 + _TIE)
+    # Ties go to the action that does best over all states, which makes the rule admissible.
+    chosen = np.where(best, sampling.T @ loss.T, np.inf).argmin(axis=1)
+    return SaddlePoint(np.eye(len(loss))[chosen], prior)
+
+
+def _linear_program(problem: RuleProblem) -> SaddlePoint:
+    import cvxpy as cp
+
+    sampling, loss, priors = problem.statistical.sampling, _unit_loss(problem), problem.priors
+    program = posed(sampling, loss, priors)
+    value, rule = solve_checked(program, **_PRECISE), program.var_dict["rule"]
+    prior = _tidied(program.constraints[0].dual_value)
+    # An optimal rule may be needlessly bad in states that the least favourable prior ignores.
+    admissible = cp.Problem(
+        cp.Minimize(cp.sum(risk_of(rule, sampling, loss))),
+        [*program.constraints, program.objective.expr <= value + _TIE],
+    )
+    solve_checked(admissible, **_PRECISE)
+    chances = _tidied(rule.value)
+    rounded = np.eye(len(loss))[chances.argmax(axis=1)]
+    change = (sampling @ (rounded - chances) * loss.T).sum()
+    if change <= _NOISE and _worst(rounded, sampling, loss, priors) <= value + _NOISE:
+        chances = rounded
+    found = SaddlePoint(chances, prior)
+    gap = duality_gap(problem, found) / (np.ptp(problem.statistical.loss) or np.inf)
+    if gap > _GAP or not priors.contains(prior, _GAP):
+        raise SolverFailure("the rule and the prior do not certify each other", {"gap": gap})
+    return found
+
+
+def _tidied(chances: Floats) -> Floats:
+    chances = np.where(chances > _NOISE, chances, 0.0)
+    return chances / chances.sum(axis=-1, keepdims=True)
+
+
+SOLVERS = (
+    Solver(
+        "posterior-loss",
+        "statistical",
+        _posterior_loss,
+        "After each observation, the action of least posterior expected loss.",
+        (one_prior,),
+    ),
+    Solver(
+        "rule-cvxpy",
+        "statistical",
+        _linear_program,
+        "A linear program over randomised rules, whose dual is the least favourable prior.",
+    ),
+)
