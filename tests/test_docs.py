@@ -30,7 +30,7 @@ def commands(page):
 
 
 def pages(keep=bool):
-    return pytest.mark.parametrize("page", filter(keep, PAGES), ids=lambda page: page.stem)
+    return pytest.mark.parametrize("page", [*filter(keep, PAGES)], ids=lambda page: page.stem)
 
 
 @pytest.fixture
