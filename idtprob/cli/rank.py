@@ -61,6 +61,7 @@ def rank(
     jobs: Annotated[
         int | None, typer.Option(help="Workers; every core by default. The result is the same.")
     ] = None,
+    scheduler: options.Scheduler = None,
     solver: Annotated[str | None, _choice("NAME", "row-generation or ranking-cvxpy.")] = None,
     drop_missing: Annotated[
         bool, typer.Option("--drop-missing", help="Leave out cases on which a result is missing.")
@@ -100,6 +101,7 @@ def rank(
         adjust=adjust,
         seed=seed,
         jobs=jobs,
+        scheduler=scheduler,
         solver=solver,
     )
     if report is not None:

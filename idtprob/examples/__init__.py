@@ -10,3 +10,6 @@ PICNIC = Path(__file__).with_name("picnic.toml")
 
 INSPECTIONS = Path(__file__).with_name("simulated_inspections.csv")
 """Simulated counts of parcels opened at 12 depots, with c near 0.2 for road and 0.1 for air."""
+
+CLASSIFIERS = Path(__file__).with_name("simulated_classifiers.csv")
+"""Simulated accuracy, Brier score and speed of five classifiers on 14 data sets."""

@@ -5,5 +5,6 @@ from .intervals import forest as forest
 from .orders import hasse as hasse
 from .rates import decisions as decisions
 from .replays import predictive as predictive
+from .resampled import permutation_test as permutation_test
 from .simplex import credal_set as credal_set
 from .curves import study_curves as study_curves

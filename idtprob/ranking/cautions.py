@@ -61,6 +61,22 @@ def skewed_differences(table: ResultsTable, pairs: Sequence[tuple[int, int]]) ->
         )
 
 
+def intransitive(dominates: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """One preference system is transitive, but one for each pair need not be."""
+    below: dict[str, dict[str, None]] = {}
+    for a, b in dominates:
+        below.setdefault(a, {})[b] = None
+    for a, b in dominates:
+        for c in below.get(b, {}):
+            if c != a and c not in below[a]:
+                yield (
+                    f"The order is not transitive: {a} dominates {b}, and {b} dominates {c}, but "
+                    f"{a} does not dominate {c}, whatever a diagram suggests. Each pair has its "
+                    "own preference system; --scope all (scope='all' in Python) uses one for all."
+                )
+                return
+
+
 def _rare_large_losses(gains: Floats) -> bool:
     won = gains > 0
     if won.all() or won.mean() < _USUALLY:

@@ -90,13 +90,13 @@ class Arena:
             )
             for pair, each in zip(pairs, systems, strict=True)
         )
-        found = list(self.settings.spread(_fight, tasks, len(pairs), "Comparing pairs"))
+        found = list(self.settings.workers.spread(_fight, tasks, len(pairs), "Comparing pairs"))
         if any(np.isnan(each.margins).any() for each in found):
             raise self._too_large(min(found, key=lambda each: each.room.max_delta))
         return found
 
     def front(self, known: Sequence[Duel]) -> list[int]:
-        """The items that none strictly dominates. Pairs not yet ``known`` are compared if need be."""
+        """The items that none strictly dominates. Pairs not ``known`` are compared if need be."""
         compared, losers = {each.items for each in known}, {each.loser() for each in known}
         plain = not (self.settings.delta or self.settings.delta_fraction)
         means = self.table.scores.mean(axis=1)

@@ -12,6 +12,7 @@ import numpy as np
 
 from idtprob.core.errors import InputError
 from idtprob.core.results_table import ResultsTable
+from idtprob.core.workers import Workers, workers
 from idtprob.ranking import cautions, significance
 from idtprob.ranking.duels import Arena, DeltaTooLarge, Duel, polytope_of
 from idtprob.ranking.resamples import Question, Resampler, Resamples
@@ -37,6 +38,7 @@ def rank(
     adjust: str = "holm",
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: Any = None,
     solver: str | None = None,
 ) -> Ranking:
     """Order items by generalized stochastic dominance on several criteria at once.
@@ -59,15 +61,13 @@ def rank(
         alpha: The level of significance.
         adjust: "holm", "bonferroni" or "none": which p-values decide the significant orders.
         jobs: How many workers to use, which does not change the result. By default every core,
-            unless the work is slight. They belong to whichever joblib backend is active.
+            unless the work is slight.
+        scheduler: A Dask scheduler's address, or a ``distributed.Client``, in place of ``jobs``.
         solver: A solver of the method "ranking", in place of the automatic choice.
 
     Raises:
         InputError: δ is too large, or a preference system would be past the size limit.
     """
-    arguments = {
-        name: each for name, each in locals().items() if name not in ("table", "candidate")
-    }
     if not isinstance(table, ResultsTable):
         raise InputError(
             f"rank needs a ResultsTable, not {type(table).__name__}. Make one with "
@@ -76,13 +76,23 @@ def rank(
     chosen = None if candidate is None else table.position(candidate)
     pairs = [each for each in combinations(range(len(table.items)), 2) if chosen in (None, *each)]
     settings = Settings.checked(
-        **arguments | {"jobs": -1 if jobs is None else jobs}, registry=registry
+        delta=delta,
+        delta_fraction=delta_fraction,
+        scope=scope,
+        permutations=permutations,
+        scheme=scheme,
+        alpha=alpha,
+        adjust=adjust,
+        seed=seed,
+        solver=solver,
+        registry=registry,
     )
-    work = len(pairs) * len(table.cases) ** 2 * (20 + settings.permutations)
-    if jobs is None and work < _LITTLE_WORK:
-        settings = replace(settings, jobs=1)
+    if jobs is None:
+        work = len(pairs) * len(table.cases) ** 2 * (20 + settings.permutations)
+        jobs = 1 if work < _LITTLE_WORK else -1
     try:
-        return _ranked(table, pairs, chosen, settings)
+        with workers(jobs, scheduler) as pool:
+            return _ranked(table, pairs, chosen, replace(settings, workers=pool))
     finally:
         polytope_of.cache_clear()
 
@@ -118,16 +128,19 @@ def _ranked(
     order = sorted(
         (sum(duel.items) - loser, loser) for duel in duels if (loser := duel.loser()) is not None
     )
+    named = tuple((table.items[a], table.items[b]) for a, b in order)
+    if candidate is None:
+        warnings += cautions.intransitive([(p.a, p.b) for p in rows.values() if p.dominates])
     solvers = {*resampler.solves, *(name for duel in duels for name in duel.solvers)}
     return Ranking(
         pairs=tuple(rows[key] for key in sorted(rows)),
         front=front,
-        order=tuple((table.items[a], table.items[b]) for a, b in order),
+        order=named,
         front_test=front_test,
         warnings=tuple(warnings),
         diagnostics={"solvers": sorted(solvers), "resamples_solved": resampler.solves.total()},
         table=table,
-        _settings=settings,
+        _settings=replace(settings, workers=Workers()),
         _duels={duel.items: duel for duel in duels},
     )
 

@@ -17,6 +17,7 @@ from idtprob.ranking.settings import Settings
 from idtprob.solvers.ranking.problem import MarginProblem, signed_counts
 
 # Resamples in a chunk lend each other bounds, so larger is cheaper, and smaller spreads better.
+# It does not depend on the number of workers, so not even the rounding errors do.
 _CHUNK = 500
 
 
@@ -104,7 +105,7 @@ class Resampler:
             for start in range(0, plan.count, _CHUNK)
         )
         chunks = [-(-plan.count // _CHUNK) for plan in plans]
-        results = self.settings.spread(_bracket, tasks, sum(chunks), description)
+        results = self.settings.workers.spread(_bracket, tasks, sum(chunks), description)
         for question, count, (low, high, wanted) in zip(questions, chunks, known, strict=True):
             lows, highs, solves = zip(*islice(results, count), strict=True)
             low, high = np.array(low), np.array(high)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from html import escape
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -57,6 +58,13 @@ class Pair:
         return getattr(self, name if adjust == "none" else f"{name}_{adjust}")
 
 
+class Order(NamedTuple):
+    """Items, and the pairs (a, b) in which a is above b, as ``plots.hasse`` takes them."""
+
+    names: tuple[str, ...]
+    dominates: tuple[tuple[str, str], ...]
+
+
 @dataclass(frozen=True, repr=False)
 class Ranking:
     """Which items dominate which in the sample, and what the tests add.
@@ -85,6 +93,16 @@ class Ranking:
         return self._settings.seed
 
     @property
+    def names(self) -> tuple[str, ...]:
+        return self.table.items
+
+    @property
+    def dominates(self) -> tuple[tuple[str, str], ...]:
+        """``order`` and, both ways round, the indifferent pairs. ``plots.hasse`` draws these."""
+        same = [pair for a, b in self._indifferent() for pair in ((a, b), (b, a))]
+        return (*self.order, *same)
+
+    @property
     def hasse(self) -> tuple[tuple[str, str], ...]:
         """The edges of the Hasse diagram: the pairs of ``order`` with no item between them."""
         order = set(self.order)
@@ -102,6 +120,12 @@ class Ranking:
         if None in p.values():
             return None
         return tuple(pair for pair in self.order if within(p[pair] or 1.0, settings.alpha))
+
+    def significant_order(self) -> Order:
+        """``significant`` in the form that ``plots.hasse`` draws."""
+        if self.significant is None:
+            raise InputError("Significant orders need permutations above 0, and no candidate.")
+        return Order(self.names, self.significant)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per pair."""
@@ -126,7 +150,7 @@ class Ranking:
         now, which is slower. If there are no more than ``permutations`` in all, it gives all.
         """
         count = whole("permutations", permutations, 1, MOST_PERMUTATIONS)
-        resampler = Resampler(replace(self._settings, permutations=count, jobs=1))
+        resampler = Resampler(replace(self._settings, permutations=count))
         (answer,) = resampler.answers([Question(self._duel(a, b)[0], ())], "Solving resamples")
         assert answer.high is not None
         return answer.high
@@ -135,15 +159,12 @@ class Ranking:
         """The result in sentences."""
         sentences = []
         if self.front is not None:
-            sentences.append(f"The front, which nothing dominates: {in_words(self.front, 100)}.")
+            front = in_words(self.front, 100) or "none"
+            sentences.append(f"The front, which nothing strictly dominates: {front}.")
         sentences += _orders(self.order, "In this sample {} dominates {}.")
-        mutual = [
-            f"{each.a} and {each.b}"
-            for each in self.pairs
-            if each.dominates and (each.a, each.b) not in self.order
-            if each.a < each.b or len(self.pairs) < len(self.table.items)
+        sentences += [
+            f"In this sample {a} and {b} are indifferent." for a, b in self._indifferent()
         ]
-        sentences += [f"In this sample {names} are indifferent." for names in mutual]
         if not self.order:
             sentences.append("No item strictly dominates another among the pairs compared.")
         if (significant := self.significant) is not None and self.order:
@@ -154,9 +175,28 @@ class Ranking:
         return sentences + [str(self.front_test)] * (self.front_test is not None)
 
     def __repr__(self) -> str:
-        tested = any(each.resamples for each in self.pairs)
+        return "\n".join(line for part in self._text() for line in part)
+
+    def _repr_html_(self) -> str:
+        above, below = ("".join(f"<p>{escape(each)}</p>" for each in part) for part in self._text())
+        frame = self.to_frame().dropna(axis="columns", how="all")
+        shown = [name for name in ("margin", "dominates", "p", "p_front") if name in frame]
+        table = frame[shown].to_html(float_format="{:.4g}".format, max_rows=60)
+        # The classes keep a notebook from reading $ in a name as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{above}{table}{below}</div>'
+
+    def _text(self) -> tuple[list[str], list[str]]:
+        """What was found, and what qualifies it."""
+        caveat = [CAVEAT] * bool(self._settings.permutations)
         warnings = [f"Warning: {each}" for each in self.warnings]
-        return "\n".join([repr(self.table), *self.findings(), *[CAVEAT] * tested, *warnings])
+        return [repr(self.table), *self.findings()], caveat + warnings
+
+    def _indifferent(self) -> list[tuple[str, str]]:
+        return [
+            (self.names[duel.items[0]], self.names[duel.items[1]])
+            for duel in self._duels.values()
+            if duel.dominates(0) and duel.dominates(1)
+        ]
 
     def _duel(self, a: str, b: str) -> tuple[Duel, int]:
         """The comparison of two items, and which side of it is a."""

@@ -1,23 +1,19 @@
-"""The checked arguments of a ranking, and how its work is spread over workers."""
+"""The checked arguments of a ranking."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-from joblib import Parallel, delayed
+from typing import Any
 
 from idtprob.core import names
 from idtprob.core.errors import InputError
-from idtprob.core.progress import track
 from idtprob.core.registry import Registry
+from idtprob.core.workers import Workers
 from idtprob.solvers.ranking.problem import MarginProblem, Margins
-from idtprob.studies.arguments import between, checked_jobs, whole
-
-T = TypeVar("T")
+from idtprob.studies.arguments import between, whole
 
 MOST_PERMUTATIONS = 200_000
+_THIS_PROCESS = Workers()
 _CHOICES = {
     "scope": ("pair", "all"),
     "scheme": ("paired", "pooled"),
@@ -37,9 +33,9 @@ class Settings:
     alpha: float
     adjust: str
     seed: int
-    jobs: int
     solver: str | None
     registry: Registry
+    workers: Workers = _THIS_PROCESS
 
     @classmethod
     def checked(cls, **given: Any) -> Settings:
@@ -56,7 +52,7 @@ class Settings:
                     raise InputError(f"{words} must lie between 0 and 1, not {given[name]:g}.")
         given["permutations"] = whole("permutations", given["permutations"], 0, MOST_PERMUTATIONS)
         given["alpha"] = between("alpha", given["alpha"], 0, 0.5, 0.05)
-        given["seed"], given["jobs"] = whole("seed", given["seed"], 0), checked_jobs(given["jobs"])
+        given["seed"] = whole("seed", given["seed"], 0)
         if given["solver"] is not None:
             given["registry"].named(given["solver"], "ranking")
         return cls(**given)
@@ -65,23 +61,3 @@ class Settings:
         """The solution, and the name of the solver that found it."""
         solved = self.registry.solve(problem, "ranking", self.solver)
         return solved.solution, solved.solver.name
-
-    def spread(
-        self, work: Callable[..., T], tasks: Iterable[tuple], total: int, description: str
-    ) -> Iterator[T]:
-        """``work`` on each task's arguments, in order, on whichever joblib backend is active.
-
-        Tasks are cut without regard to the number of workers, and share no state, so not even the
-        rounding errors depend on it.
-        """
-        pool = Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)
-        results = pool(delayed(_on_one_thread)(work, *task) for task in tasks)
-        return iter(track(results, description, total))
-
-
-def _on_one_thread(work: Callable[..., T], *arguments: Any) -> T:
-    from threadpoolctl import threadpool_limits
-
-    # The matrices are small, so threads would only fight with the other workers.
-    with threadpool_limits(1):
-        return work(*arguments)

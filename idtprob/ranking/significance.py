@@ -9,6 +9,7 @@ import numpy as np
 
 from idtprob.core.arrays import Floats
 from idtprob.core.names import in_words
+from idtprob.core.workers import Workers
 from idtprob.ranking.duels import TIE, Duel
 from idtprob.ranking.resamples import Question, Resampler, Resamples
 
@@ -93,7 +94,7 @@ def contamination_survived(
     cases = weakest.duel.sides.shape[1]
     cuts = weakest.cuts[0] + _handicaps(cases)
     # Coming down from the lowest of a few margins keeps the search in the tail, where it is cheap.
-    pilot = Resampler(replace(resampler.settings, permutations=_PILOT, jobs=1))
+    pilot = Resampler(replace(resampler.settings, permutations=_PILOT, workers=Workers()))
     (sample,) = pilot.answers([Question(weakest.duel, ())], "Solving resamples")
     resampler.solves += pilot.solves
     guess = int(np.searchsorted(cuts, np.min(sample.high)))  # type: ignore[arg-type]
@@ -114,7 +115,9 @@ def _survived(answer: Question, k: int, possibly: int, alpha: float, resampler: 
         return sum(within(plan.p_value(count), alpha) for count in counts) - 1
 
     surely = 0
-    while (surely := max(surely, most(answer.low))) < (possibly := min(possibly, most(answer.high))):
+    while (surely := max(surely, most(answer.low))) < (
+        possibly := min(possibly, most(answer.high))
+    ):
         k = min(possibly, max(k, surely + 2))
         asked = answer._replace(cuts=(cuts[k],))
         (answer,) = resampler.answers([asked], f"Contaminating {k} cases")

@@ -8,5 +8,6 @@ from .page import Section as Section
 from .page import Table as Table
 from .page import write_report as write_report
 from .plans import plan_report as plan_report
+from .rankings import rank_report as rank_report
 from .searches import search_report as search_report
 from .thresholds import threshold_report as threshold_report
