@@ -1,8 +1,10 @@
 from . import models as models
 from . import plots as plots
 from . import solvers as solvers
+from .advising.advise import advise as advise
 from .advising.optimal_rule import OptimalRule as OptimalRule
 from .advising.optimal_rule import optimal_rule as optimal_rule
+from .advising.result import Advice as Advice
 from .auditing.audit import audit as audit
 from .auditing.refute import refute as refute
 from .auditing.result import Audit as Audit

@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from idtprob.cli.advise import advise
 from idtprob.cli.compare import compare
 from idtprob.cli.decide import decide
 from idtprob.cli.fit import fit
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, compare, threshold_test, plan, rank, decide, solvers):
+for command in (fit, compare, threshold_test, plan, advise, rank, decide, solvers):
     app.command()(user_errors(command))
 
 

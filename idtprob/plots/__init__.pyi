@@ -1,3 +1,5 @@
+from .advice import gains as gains
+from .advice import regrets as regrets
 from .cell_rates import threshold_fit as threshold_fit
 from .draws import posterior as posterior
 from .families import classes as classes

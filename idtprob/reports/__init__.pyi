@@ -1,3 +1,4 @@
+from .advice import advise_report as advise_report
 from .audits import audit_report as audit_report
 from .comparison import compare_report as compare_report
 from .decisions import decide_report as decide_report

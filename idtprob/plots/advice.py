@@ -1,0 +1,78 @@
+"""The plots of advice: what each rule gains, and what it may cost to choose it."""
+
+from __future__ import annotations
+
+from itertools import cycle, product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from idtprob.advising.gains import least_gains
+from idtprob.advising.result import Advice
+from idtprob.advising.wording import PER
+from idtprob.core.errors import InputError
+from idtprob.plots import style
+
+MOST_CURVES = 12
+_GRID = 101
+
+
+def gains(advice: Advice, *, ax: Axes | None = None) -> Axes:
+    """A row for each rule: the loss that it saves against the decider's own decisions.
+
+    The bar spans the costs and prevalences left open, and the line adds sampling error. Blue is
+    better and red is worse beyond that error.
+    """
+    rows = [each for each in _checked(advice).rules.values() if each.gain and each.gain_limits]
+    if not rows:
+        raise InputError("This advice has no log, so no decisions to gain on. Plot its regrets.")
+    ax = style.axes(ax, gains_height(advice))
+    ax.axvline(0, color=style.INK, linewidth=0.8)
+    for y, each in enumerate(rows):
+        colour = {"better": style.BLUE, "worse": style.RED}.get(each.verdict or "", style.GREY)
+        ax.plot(PER * np.array(each.gain_limits), [y, y], color=colour, linewidth=1.2)
+        bar = PER * np.array(each.gain)
+        ax.plot(bar, [y, y], "|-", color=colour, linewidth=7, markersize=7, solid_capstyle="butt")
+    labels = [f"{style.label(each.name)} ({each.verdict})" for each in rows]
+    ax.set_yticks(range(len(rows)), labels, **style.LITERAL)
+    ax.tick_params(axis="y", length=0)
+    ax.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Loss saved per 1,000 cases, against own decisions")
+    keys = {"all that is left open": 7, f"{100 * advice.level:g}% limits": 1.2}
+    lines = {text: Line2D([], [], color=style.GREY, linewidth=size) for text, size in keys.items()}
+    style.legend(ax, [(line, text) for text, line in lines.items()])
+    return ax
+
+
+def gains_height(advice: Advice) -> float:
+    """Of a figure that holds these gains, in inches."""
+    return 1.0 + 0.3 * len(advice.rules)
+
+
+def regrets(advice: Advice, *, ax: Axes | None = None) -> Axes:
+    """A curve for each rule: how far it falls behind the best at each c, at the worst prevalence.
+
+    A dot marks its maximum regret. Sampling error is not shown. Of more than 12 rules, those of
+    least maximum regret are drawn.
+    """
+    low, high = _checked(advice).cost
+    ax, costs = style.axes(ax), np.linspace(low, high, _GRID if low < high else 1)
+    shares = advice.prevalence if advice.prevalence_stated else [None]
+    least = [[least_gains(advice._sample, c, share) for share in shares] for c in costs]
+    curves = dict(zip(advice.rules, -PER * np.min(least, axis=(1, 3)).T, strict=True))
+    shown = sorted(curves, key=lambda name: curves[name].max())[:MOST_CURVES]
+    looks, entries = cycle(product(("-", "--"), style.COLOURS)), []
+    for name in (each for each in curves if each in shown):
+        (dashes, colour), curve = next(looks), curves[name]
+        peak = [int(curve.argmax())]
+        (line,) = ax.plot(costs, curve, dashes, color=colour, marker="o", markevery=peak)
+        entries.append((line, style.label(name)))
+    ax.set(xlabel=style.COST_AXIS, ylabel="Regret per 1,000 cases")
+    style.legend(ax, entries, 3 if max(len(name) for _, name in entries) < 24 else 2)
+    return ax
+
+
+def _checked(advice: Advice) -> Advice:
+    if not isinstance(advice, Advice):
+        raise InputError(f"Give the result of idtprob.advise, not {type(advice).__name__}.")
+    return advice
