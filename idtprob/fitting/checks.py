@@ -112,9 +112,10 @@ def outcome_warnings(log: DecisionLog, risk: Floats, knows_more: bool = False) -
         warnings.append(
             RefutingRisk(
                 "Among cases of equal risk, the outcome is 1 more often after a yes, by "
-                f"{_percent(excess)} of cases. The decider knows something that the risk leaves "
-                "out, or the decision changes the outcome. The usual estimates are then biased; "
-                "add the missing features, or use the model private-signal or the method bounds."
+                f"{100 * excess:.3g} percentage points. The decider knows something that the risk "
+                "leaves out, or the decision changes the outcome. The usual estimates are then "
+                "biased; add the missing features, or use the model private-signal or the method "
+                "bounds."
             )
         )
     return warnings
