@@ -29,6 +29,10 @@ from .core.log import DecisionLog as DecisionLog
 from .deciding.decide import decide as decide
 from .deciding.reading import read_problem as read_problem
 from .deciding.result import Choice as Choice
+from .eliciting.contradictions import Contradiction as Contradiction
+from .eliciting.elicit import elicit as elicit
+from .eliciting.interview import Interview as Interview
+from .eliciting.result import Elicitation as Elicitation
 from .core.results_table import ResultsTable as ResultsTable
 from .fitting.fit import fit as fit
 from .planning.plan import plan as plan

@@ -23,6 +23,9 @@ from .deciders.rules import NoisyPerception as NoisyPerception
 from .deciders.rules import Optimal as Optimal
 from .deciders.surrogate import SurrogateLoss as SurrogateLoss
 from .decision_problem import DecisionProblem as DecisionProblem
+from .elicitation.questions import Answer as Answer
+from .elicitation.questions import Question as Question
+from .elicitation.respondent import SimulatedRespondent as SimulatedRespondent
 from .pomdp import as_pomdp as as_pomdp
 from .populations.base import Population as Population
 from .populations.standard import BetaRisk as BetaRisk

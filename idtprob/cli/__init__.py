@@ -10,6 +10,7 @@ import typer
 from idtprob.cli.advise import advise
 from idtprob.cli.compare import compare
 from idtprob.cli.decide import decide
+from idtprob.cli.elicit import elicit
 from idtprob.cli.fit import fit
 from idtprob.cli.output import user_errors
 from idtprob.cli.plan import plan
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, compare, threshold_test, plan, advise, rank, decide, solvers):
+for command in (fit, compare, threshold_test, plan, advise, rank, decide, elicit, solvers):
     app.command()(user_errors(command))
 
 

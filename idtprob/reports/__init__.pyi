@@ -4,6 +4,7 @@ from .comparison import compare_report as compare_report
 from .decisions import decide_report as decide_report
 from .files import check_writable as check_writable
 from .fits import fit_report as fit_report
+from .interviews import elicit_report as elicit_report
 from .page import Chart as Chart
 from .page import Section as Section
 from .page import Table as Table

@@ -1,0 +1,1 @@
+"""Interviews: asking for only as much of a preference system as a decision needs."""

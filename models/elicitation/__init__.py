@@ -1,0 +1,1 @@
+"""Questions about preferences, and what their answers say."""
