@@ -59,7 +59,7 @@ def _weights(risks: Risks) -> Floats:
 
 
 def _shared(cell: Integers, side: Integers, weight: Floats) -> tuple[Floats, Floats]:
-    totals = np.array([np.bincount(cell, weight * (side == index)) for index in (0, 1)])
+    totals = np.array([np.bincount(cell, weight * (side == index)) for index in (0, 1)], float)
     return totals.min(axis=0), totals
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from idtprob.core.differences import Difference
-from idtprob.core.estimate import Estimate
+from idtprob.core.estimate import Estimate, method_title
+from idtprob.core.notebook import notebook_html
 
 MEANING = (
     "Different costs mean that equal risks are treated differently. They do not show why: "
@@ -44,7 +45,7 @@ class Audit:
     @property
     def name(self) -> str:
         """The model and method."""
-        return f"{self.estimates[0].model} {self.estimates[0].method}"
+        return f"{method_title(self.estimates[0].method)}, {self.estimates[0].model} model"
 
     def findings(self) -> list[str]:
         """A sentence for each verdict reached, and one for the pairs left open."""
@@ -66,6 +67,15 @@ class Audit:
     def to_frame(self) -> pd.DataFrame:
         """A row per pair of groups."""
         return pd.DataFrame([each.to_dict() for each in self.differences]).set_index(["a", "b"])
+
+    def _repr_html_(self) -> str:
+        costs = pd.concat([each.to_frame() for each in self.estimates]).set_index("group")
+        return notebook_html(
+            *self.findings(),
+            costs[["c", "low", "high", "status"]],
+            self.to_frame()[["low", "high", "verdict"]],
+            warnings=self.warnings,
+        )
 
     def __repr__(self) -> str:
         lines = ["{}: c = {}, {}".format(each.group, *each.formatted()) for each in self.estimates]

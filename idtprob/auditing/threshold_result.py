@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 
 from idtprob.core.differences import Difference
 from idtprob.core.estimate import Estimate
+from idtprob.core.notebook import notebook_html
 from idtprob.core.solutions import Posterior
 
 Cells = tuple[list[str], list[list[str]]]
@@ -120,10 +120,7 @@ class ThresholdTest:
         return "\n".join([*tables, *self._sentences])
 
     def _repr_html_(self) -> str:
-        tables = [_frame(each).to_html(index=False, border=0) for each in self._tables]
-        paragraphs = [f"<p>{html.escape(each)}</p>" for each in self._sentences]
-        # The classes keep MathJax from reading a name with $ in it as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(tables + paragraphs)}</div>'
+        return notebook_html(*map(_frame, self._tables), *self._sentences)
 
 
 def _small_gap(pair: Difference) -> str:

@@ -195,7 +195,7 @@ def _unconverged(blank: ThresholdTest, failure: SolverFailure) -> ThresholdTest:
         each if each.reason else replace(_withheld(each), status="not converged", reason=reason)
         for each in blank.estimates
     )
-    last = next(reversed(failure.diagnostics.values()), {})
+    last: Any = next(reversed(failure.diagnostics.values()), {})
     diagnostics, warnings = {**last, "converged": False}, (*blank.warnings, reason)
     return replace(blank, estimates=estimates, diagnostics=diagnostics, warnings=warnings)
 

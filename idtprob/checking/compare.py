@@ -16,6 +16,7 @@ from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
+from idtprob.core.notebook import notebook_html
 from idtprob.core.progress import track
 from idtprob.fitting.classes import risks_for
 from idtprob.fitting.fit import check_arguments
@@ -76,6 +77,9 @@ class Comparison:
         """A row per hypothesis, indexed by name."""
         return pd.DataFrame([each.to_dict() for each in self.hypotheses]).set_index("model")
 
+    def _repr_html_(self) -> str:
+        return notebook_html(self.conclusion, self.to_frame(), warnings=self.warnings)
+
     def __repr__(self) -> str:
         table = self.to_frame().to_string(float_format="{:.3f}".format)
         return "\n".join([table, self.conclusion, *(f"Warning: {each}" for each in self.warnings)])
@@ -93,9 +97,8 @@ def compare(
     """Rank hypotheses by how well they predict left-out decisions (PSIS-LOO), beside each one's c.
 
     The best of several poor models is still poor, so read the warnings too. The scores take an
-    estimated risk at face value. Standard errors treat each case's
-    decisions as a block. ``models`` may be a dict, to name them; the other arguments are those of
-    ``fit``.
+    estimated risk at face value. Standard errors treat each case's decisions as a block. ``models``
+    may be a dict, to name them; the other arguments are those of ``fit``.
     """
     settings = Settings(level, seed, device=device)
     named = _named(models, log)

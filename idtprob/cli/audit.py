@@ -54,7 +54,7 @@ def run_audit(
             answer.setdefault("challenges", []).append(named | asdict(each))
             if each.survived is False:
                 warnings.append(
-                    f"The {audit.name} audit does not survive {each.name}. {each.detail}"
+                    f"The audit ({audit.name}) does not survive {each.name}. {each.detail}"
                 )
 
     def show() -> None:

@@ -10,11 +10,11 @@ from idtprob.cli.output import say, say_table
 if TYPE_CHECKING:
     from idtprob.core.estimate import Estimate
 
-_TITLES = {"bayes": "Bayesian"}
-
 
 def title(method: str) -> str:
-    return _TITLES.get(method, method.capitalize())
+    from idtprob.core.estimate import method_title
+
+    return method_title(method).capitalize()
 
 
 def show_model(estimates: list[Estimate]) -> None:

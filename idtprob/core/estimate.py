@@ -7,6 +7,9 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import pandas as pd
+
+from idtprob.core.notebook import notebook_html
 from idtprob.core.solutions import Posterior
 
 Status = Literal[
@@ -17,6 +20,11 @@ Status = Literal[
     "assumption refuted",
     "not converged",
 ]
+
+
+def method_title(method: str) -> str:
+    """A method's name in running text."""
+    return "Bayesian" if method == "bayes" else method
 
 
 class Summary(NamedTuple):
@@ -106,6 +114,18 @@ class Estimate:
             row["witness"] = list(self.witness)
         return row
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for the estimate, and one for each of its deciders. What is None is NaN."""
+        rows = pd.DataFrame([each.to_dict() for each in (self, *self.deciders)])
+        names = ["model", "method", "group", "decider", "c", "low", "high", "level", "status"]
+        return rows[names].astype(dict.fromkeys(["c", "low", "high"], float))
+
+    def _repr_html_(self) -> str:
+        deciders = [self.to_frame()[1:].set_index("decider")[["c", "low", "high", "status"]]]
+        return notebook_html(
+            *self._lines(), *deciders * bool(self.deciders), warnings=self.warnings
+        )
+
     def __repr__(self) -> str:
         c, interval = self.formatted()
         note = "" if self.status == "ok" else f", {self.status}"
@@ -113,11 +133,13 @@ class Estimate:
         return f"<Estimate {self.model} {self.method}: c = {c} ({interval}){note}{warned}>"
 
     def __str__(self) -> str:
+        return "\n".join([*self._lines(), *(f"Warning: {each}" for each in self.warnings)])
+
+    def _lines(self) -> list[str]:
         c, interval = self.formatted()
         kind = f"{'approximate ' * self.approximate}{100 * self.level:g}% interval"
         head = f"c = {c}, {kind} {interval} ({self.model}, {self.method})"
-        warnings = [f"Warning: {each}" for each in self.warnings]
-        return "\n".join([head, f"The decider {self.sentence}.", *warnings])
+        return [head, f"The decider {self.sentence}."]
 
 
 def false_alarms_in_words(c: float | None, low: float, high: float) -> tuple[str | None, str]:

@@ -7,6 +7,10 @@ from dataclasses import asdict, dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, Literal, NamedTuple
 
+import pandas as pd
+
+from idtprob.core.notebook import notebook_html
+
 Kind = Literal["guarantee", "if error-free", "order only", "lower bound", "simulated"]
 
 
@@ -87,6 +91,15 @@ class Plan:
         fields = asdict(self)
         del fields["target"]
         return {"solved_for": self.target.unknown, **self.target._asdict(), **fields}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per finding."""
+        return pd.DataFrame(map(asdict, self.findings))
+
+    def _repr_html_(self) -> str:
+        header, rows = self.table
+        table = pd.DataFrame(rows, columns=header)
+        return notebook_html(*self.sentences, table, warnings=self.warnings)
 
     def __repr__(self) -> str:
         unknown = self.target.unknown

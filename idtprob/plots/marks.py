@@ -6,14 +6,12 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from idtprob.core.estimate import Estimate
+from idtprob.core.estimate import Estimate, method_title
 from idtprob.plots.style import GREY, label
-
-_METHODS = {"bayes": "Bayesian", "minimax": "minimax"}
 
 
 def method_name(estimate: Estimate) -> str:
-    return _METHODS.get(estimate.method, estimate.method)
+    return method_title(estimate.method)
 
 
 def only_holds_deciders(estimate: Estimate) -> bool:

@@ -142,7 +142,8 @@ class _Tabulated:
         upper, start, end = self._span(low, high)
         target = start + share * (end - start)
         tables = (self._from_above, self._from_below)
-        return torch.where(upper, *(_interpolate(target, each, self._points) for each in tables))
+        above, below = (_interpolate(target, each, self._points) for each in tables)
+        return torch.where(upper, above, below)
 
     def _span(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         below, above = (

@@ -34,7 +34,8 @@ class Whitened:
 
     def __init__(self, density: CountsDensity) -> None:
         self.density, self.size = density, density.size
-        self._ridges, self._gradient = Ridges(density), density.with_gradient
+        self._ridges = Ridges(density)
+        self._gradient: Callable[[Tensor], tuple[Tensor, Tensor]] = density.with_gradient
         self.centre, self.factor = _mode(self._straightened, density.owner)
         self._transposed = sparse.csr_array(self.factor.T)
 
