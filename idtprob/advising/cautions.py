@@ -42,8 +42,8 @@ def about(
     has_thresholds = any(isinstance(rule, float) for rule in sample.rules.values())
     if has_thresholds and prevalence and not prevalence[0] <= logged <= prevalence[1]:
         yield (
-            f"The log's prevalence, {logged:.3g}, lies outside the range given. Thresholds apply to "
-            "the log's risks, and every rule, the decider too, is taken not to adapt to the change."
+            f"The log's prevalence, {logged:.3g}, lies outside the range given. Thresholds apply "
+            "to the log's risks, and no rule, nor the decider, is taken to adapt to the change."
         )
 
 
@@ -61,6 +61,8 @@ def _evidence(log: DecisionLog, sample: Sample, costs: CostRange) -> Iterator[st
             "allows them to be anything, so more cases of the same kind will not close its range. "
             "Only outcomes of the cases on which two rules differ would."
         )
+        if log.risk is not None:
+            yield "If no one knows more than the risk, leave out the outcomes to score rules by it."
     elif log.risk is not None and foretells(log, log.risk):
         yield (
             "The decisions foretell the outcomes beyond the risk, so the decider knows something "

@@ -30,7 +30,8 @@ def least_gains(sample: Sample, c: float, prevalence: float | None) -> Floats:
     """In the log itself, with each missing outcome whichever is worse for a."""
     rules = range(len(sample.rules))
     gains = np.array([_mean(sample, *_row_gains(sample, a, c, prevalence)) for a in rules])
-    return np.where(abs(gains) < _ROUNDING * abs(gains).max(), 0.0, gains)
+    noise = _ROUNDING * losses(sample, c, prevalence)[1].max()
+    return np.where(abs(gains) < noise, 0.0, gains)
 
 
 def lower_limits(sample: Sample, c: float, prevalence: float | None, tail: float) -> Floats:

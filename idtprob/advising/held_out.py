@@ -1,4 +1,4 @@
-"""Estimated risks that have not seen their own case's outcome, so that they do not flatter a rule."""
+"""Estimated risks that have not seen their own case's outcome, and so flatter no rule."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from idtprob.core.log import DecisionLog
 from idtprob.core.progress import track
 from idtprob.fitting.risks import distinct_cases
 from idtprob.solvers.risk import estimate_risk
+from idtprob.solvers.risk.columns import Categorical, read_columns
 
 FOLDS = 5
 
@@ -26,6 +27,8 @@ def held_out_risks(log: DecisionLog, seed: int) -> tuple[Integers, Floats, Float
         share = np.eye(FOLDS)[rng.permutation(len(first)) % FOLDS]
     else:
         share = rng.multinomial(repeats.astype(np.int64), np.full(FOLDS, 1 / FOLDS)).astype(float)
+    columns = read_columns(features, share.sum())
+    labelled = [each.name for each in columns if isinstance(each, Categorical)]
     risk = np.zeros(share.shape)
     for fold in track(range(FOLDS), "Estimating risks out of fold", FOLDS):
         rest = share.sum(axis=1) - share[:, fold]
@@ -36,7 +39,7 @@ def held_out_risks(log: DecisionLog, seed: int) -> tuple[Integers, Floats, Float
                 "the others. Give the risk (--risk), or the rule's decisions as a column (--rule)."
             )
         fit = estimate_risk(features[seen], outcome[seen], rest[seen], seed=seed)
-        risk[held, fold] = fit.predict(_familiar(features[held], features[seen]))
+        risk[held, fold] = fit.predict(_familiar(features[held], features[seen], labelled))
     weight = share[case_of_row]
     if repeats is None and log.weight is not None:
         weight = weight * log.weight[:, None]
@@ -44,12 +47,9 @@ def held_out_risks(log: DecisionLog, seed: int) -> tuple[Integers, Floats, Float
     return rows, weight[rows, folds], risk[case_of_row[rows], folds]
 
 
-def _familiar(new: pd.DataFrame, seen: pd.DataFrame) -> pd.DataFrame:
+def _familiar(new: pd.DataFrame, seen: pd.DataFrame, labelled: list[str]) -> pd.DataFrame:
     """A label that the other folds lack stands as their commonest."""
-    labelled = new.select_dtypes(exclude=["number", "datetime", "datetimetz", "timedelta"])
-    return new.assign(
-        **{
-            name: new[name].where(new[name].isin(seen[name]), seen[name].mode()[0])
-            for name in labelled
-        }
-    )
+    new = new.copy()
+    for name in labelled:
+        new[name] = new[name].where(new[name].isin(seen[name]), seen[name].value_counts().idxmax())
+    return new

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 PER = 1000
 UNITS = (
-    "Losses are per 1,000 cases: c for each false alarm and 1 - c for each miss. A gain is the loss "
-    "saved against the own decisions. Regret is the loss beyond that of the best rule listed."
+    "Losses are per 1,000 cases: c for each false alarm and 1 - c for each miss. A gain is the "
+    "loss saved against the own decisions. Regret is the loss beyond that of the best rule listed."
 )
 _SCORED = {
     "outcomes": "on the outcomes",
@@ -30,7 +30,8 @@ def scope(advice: Advice) -> str:
     whose = "stated" if advice.prevalence_stated else "as in the log"
     return (
         f"c is {_span(advice.cost, _share)} ({advice.cost_source}); the prevalence is "
-        f"{_span(advice.prevalence, _share)} ({whose}). Rules are scored {_SCORED[advice.evidence]}."
+        f"{_span(advice.prevalence, _share)} ({whose}). "
+        f"Rules are scored {_SCORED[advice.evidence]}."
     )
 
 
@@ -43,9 +44,10 @@ def findings(advice: Advice) -> Iterator[str]:
         chance = "" if advice.evidence == "stated" else ", by more than sampling error"
         yield f"{verb} {_listed([advice.best])}: it beats every other rule {everywhere}{chance}."
     elif advice.dominant:
+        doubted = any(advice.rules[name].regret_limit for name in advice.dominant)
         yield (
             f"On these figures no rule beats {_listed(advice.dominant)} under any cost or "
-            "prevalence left open, but a lead over every other rule is not established."
+            f"prevalence left open{', but sampling error could change that' * doubted}."
         )
     else:
         blank = ", whatever the missing outcomes" * (advice.evidence == "some outcomes")
@@ -93,7 +95,7 @@ def reversals(advice: Advice, most: int) -> list[str]:
 
 def table(advice: Advice) -> tuple[list[str], list[list[str]]]:
     """Titles and rows, without the columns that are empty."""
-    titles = ["rule", "sensitivity", "specificity", "max regret", "gain"]
+    titles = ["rule", "sens.", "spec.", "max regret", "gain"]
     titles += [f"{100 * advice.level:g}% limits", "against own"]
     rows = [
         [

@@ -114,9 +114,9 @@ def advise(
         )
 
     def show() -> None:
-        say(f"{summary} {wording.scope(found)}".strip())
+        say(f"{summary}\n{wording.scope(found)}".strip())
         say()
-        say(found.conclusion)
+        say("\n".join(wording.findings(found)))
         say()
         say_table(*wording.table(found))
         say()

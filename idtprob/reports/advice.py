@@ -12,21 +12,22 @@ from idtprob.reports.page import Chart, Section, Table, write_report
 from idtprob.reports.wording import GLOSSARY
 
 _RATES = (
-    "Sensitivity is the share of positive cases to which a rule says yes, and specificity the share "
-    "of negative cases to which it says no. The prevalence is the share of cases that are positive."
+    "Sensitivity (sens.) is the share of positive cases to which a rule says yes, and specificity "
+    "(spec.) the share of negative cases to which it says no. The prevalence is the share of cases "
+    "that are positive."
 )
 _GAINS = (
     "Right of the vertical line, a rule does better than the decider did. A bar spans all that is "
-    "left open, and its thin line adds the play of chance. Only a rule whose whole line lies on one "
-    "side is shown to be better (blue) or worse (red)."
+    "left open, and its thin line adds the play of chance. Only a rule whose whole line lies on "
+    "one side is shown to be better (blue) or worse (red)."
 )
 _REGRETS = (
     "A curve at 0 is the best rule at that cost. A dot marks the worst that can come of choosing a "
     "rule, and the lowest dot is the least maximum regret. The play of chance is not shown."
 )
 _ASSUMPTIONS = (
-    "c lies in the range given and is the same for every case. A fitted c is the trade-off that the "
-    "decider acts on, which need not be the one that they or anyone else would endorse.",
+    "c lies in the range given and is the same for every case. A fitted c is the trade-off that "
+    "the decider acts on, which need not be the one that they or anyone else would endorse.",
     "Each rule keeps its sensitivity and specificity where it is used, costs nothing to run, and "
     "does not change the outcomes. No rule was tuned on the outcomes of these same cases.",
     "The limits are approximate and hold for all rules together. They take the cases as a random "
