@@ -38,7 +38,7 @@ def permutation_test(
     room = max(0.02 * (high - low), 1e-3)
 
     ax = style.axes(ax, 3.2)
-    ax.hist(margins, _BINS, (low - room, high + room), color=style.GREY, alpha=0.4)
+    ax.hist(margins, _BINS, range=(low - room, high + room), color=style.GREY, alpha=0.4)
     pair = next((each for each in ranking.pairs if (each.a, each.b) == (a, b)), None)
     entries: list[tuple[Artist, str]] = []
     lines = (("p", a, b, style.BLUE, "-"), ("p_front", b, a, style.RED, "--"))

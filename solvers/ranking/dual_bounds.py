@@ -56,7 +56,7 @@ class SharedDual:
         self._floor = scale * (floor - rows @ self._fixed)
         self._rows = sparse.csr_array(sparse.diags_array(scale) @ rows[:, self._free])
         self._inverse = np.linalg.inv((self._rows.T @ self._rows).toarray())
-        # One number per row holds both parts of the iterate: a slack if positive, else a multiplier.
+        # One number per row holds the iterate: a slack if positive, and else a multiplier.
         self._start = scale * slack - multipliers / scale
         self._columns = self._rows.T.tocsr()
         parts = (self._rows, self._columns, self._inverse, self._floor[:, None])

@@ -1,0 +1,22 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from idtprob import InputError
+from idtprob.models.ranking import cover
+
+
+@pytest.mark.parametrize("bits", [2**29, 400])
+@pytest.mark.parametrize("columns", [1, 2, 5])
+def test_covers_are_the_transitive_reduction(monkeypatch, bits, columns):
+    monkeypatch.setattr(cover, "_BITS_HELD", bits)
+    keys = np.unique(np.random.default_rng(0).integers(0, 8, (80, columns)), axis=0)
+    order = (keys[:, None] >= keys).all(axis=2) & ~np.eye(len(keys), dtype=bool)
+    expected = nx.transitive_reduction(nx.DiGraph(order)).edges
+    assert sorted(map(tuple, cover.covers(keys).tolist())) == sorted(expected)
+
+
+def test_too_many_covers_are_refused(monkeypatch):
+    monkeypatch.setattr(cover, "MOST_COVERS", 5)
+    with pytest.raises(InputError, match="more than 5 constraints"):
+        cover.covers(np.arange(10)[:, None])
