@@ -76,7 +76,8 @@ def read_toml(path: str | Path, encoding: str = "utf-8") -> dict[str, Any]:
 
 def problem_from(content: dict[str, Any]) -> DecisionProblem:
     """The problem that the tables of a file state."""
-    version = content.get("version", VERSION)
+    # Before the keys are checked, since a later version may have keys that this one lacks.
+    version = next((content[key] for key in content if key.casefold() == "version"), VERSION)
     if str(version) not in (f"{VERSION}", f"{VERSION}.0"):
         raise InputError(
             f"The file has version = {version!r:.20}, but this idtprob reads version {VERSION}. "
@@ -100,7 +101,7 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
         if (key == "probabilities" and not beliefs) or key == "consequences" or _nests(acts[key]):
             raise InputError(f"The key {key!r} is under [acts], but belongs {_HOMES[key]}.")
     credal_set = _beliefs(beliefs, states)
-    acts = {act: names.per_name(row, states, f"Act {act!r}", "state") for act, row in acts.items()}
+    acts = {act: _act(act, row, states) for act, row in acts.items()}
     stated = {kind: typed.statements(given, kind) for kind, given in preferences.items()}
     if "consequences" in top:
         system = PreferenceSystem(_names(top["consequences"], "consequences"), **stated)
@@ -135,6 +136,14 @@ def _names(given: Any, what: str) -> tuple[str, ...]:
     if _nests(given):
         raise InputError(f'The {what} must be a plain list of names, such as ["a", "b"].')
     return names.distinct_names(given, what)
+
+
+def _act(name: str, given: Any, states: tuple[str, ...]) -> list[Any]:
+    """What it yields in each state. The chances of a lottery may be typed as fractions."""
+    row = names.per_name(given, states, f"Act {name!r}", "state")
+    return [
+        typed.everywhere(each, typed.number) if isinstance(each, dict) else each for each in row
+    ]
 
 
 def _beliefs(given: dict[str, Any], states: tuple[str, ...]) -> CredalSet:

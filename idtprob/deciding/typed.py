@@ -12,7 +12,7 @@ from idtprob.core import names
 from idtprob.core.errors import InputError
 from idtprob.models.preferences.system import KINDS, flattened
 
-_DECIMAL = r"\d+\.?\d*|\.\d+"
+_DECIMAL = r"\d+(?:\.\d*)?|\.\d+"
 _NUMBER = re.compile(rf"([-+]?(?:{_DECIMAL})(?:[eE][-+]?\d+)?)\s*(?:(%)|/\s*({_DECIMAL}))?")
 
 
@@ -43,6 +43,8 @@ def everywhere(given: Any, convert: Callable[[str], Any]) -> Any:
     if isinstance(given, dict):
         keys = names.distinct_names(list(map(name, given)), "keys of a table") if given else ()
         return dict(zip(keys, everywhere(list(given.values()), convert), strict=True))
+    if isinstance(given, int) and abs(given) > names.LARGEST_NUMBER:  # it may be too long to print
+        raise InputError("A whole number in the file is past the limit of 1e100. Rescale it.")
     return convert(given) if isinstance(given, str) else given
 
 

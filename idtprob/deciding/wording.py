@@ -21,7 +21,7 @@ def summary(choice: Choice) -> str:
     parts = [f"{count:,} {word}{'s' * (count != 1)}" for count, word in counts]
     line = ", ".join([*parts[:2], "known utilities" if problem.numeric else parts[2]])
     if choice.max_delta is not None:
-        line += f"; delta = {choice.delta:.6g}, of at most {choice.max_delta:.6g}"
+        line += f"; delta = {choice.delta:.10g}, of at most {choice.max_delta:.10g}"
     return line + "."
 
 

@@ -46,9 +46,7 @@ def credal_set(
     ax.fill(*outline.T, facecolor=(style.BLUE, 0.3), edgecolor=style.BLUE, linewidth=2, zorder=3)
     ax.plot(*outline.T, "o", color=style.BLUE, markersize=5, zorder=4, clip_on=False)
     offsets = [(0, -20), (0, -20), (0, 10)]
-    for title, corner, offset in list(zip(titles, _CORNERS, offsets, strict=True))[
-        : 2 + bool(rest)
-    ]:
+    for title, corner, offset in zip(titles[: 3 if rest else 2], _CORNERS, offsets, strict=False):
         ax.annotate(
             style.label(title),
             tuple(corner),
@@ -99,5 +97,9 @@ def _frame(ax: Axes, *, triangle: bool) -> None:
                 fontsize="x-small",
                 color=style.GREY,
             )
-    ax.set(xlim=(-0.45, 1.45) if triangle else (-0.15, 1.15), ylim=(-0.12, 0.95 if triangle else 0.06), aspect="equal")
+    ax.set(
+        xlim=(-0.45, 1.45) if triangle else (-0.15, 1.15),
+        ylim=(-0.12, 0.95 if triangle else 0.06),
+        aspect="equal",
+    )
     ax.set_axis_off()

@@ -163,14 +163,16 @@ def _halves(region: Region, products: Floats, gains: Floats) -> list[Region]:
     probability, own = products[:-1, -1], products[:-1, :-2]
     steps = gains.reshape(-1, gains.shape[-1])
     worth = steps @ own.T
-    # Narrowing π never ends a dispute between states about which of two consequences is better.
-    disputed = np.minimum(worth.clip(min=0).sum(axis=1), -worth.clip(max=0).sum(axis=1))
-    error = np.abs(worth - np.outer(worth.sum(axis=1), probability)).max(axis=0)
-    if disputed.max() > TOLERANCE + FACTOR * error.max():
+    # Once a step's sign is known, each state's share of it lies within that state's interval.
+    # Narrowing π alone never settles a step whose sign is open.
+    total = worth.sum(axis=1, keepdims=True)
+    excess = np.abs(worth - total * (lower + upper) / 2) - np.abs(total) * (upper - lower) / 2
+    disputed = excess.max(axis=1)
+    if disputed.max() > TOLERANCE:
         step = steps[disputed.argmax()]
         return [Region(lower, upper, np.vstack([signs, side * step])) for side in (1, -1)]
+    error = np.abs(worth - total * probability).max(axis=0)
     state = np.arange(len(lower)) == ((error + TOLERANCE) * (upper - lower)).argmax()
     cut = (probability + (lower + upper) / 2) / 2
     boxes = (lower, np.where(state, cut, upper)), (np.where(state, cut, lower), upper)
     return [Region(*reachable(*box), signs) for box in boxes]
-FACTOR=0

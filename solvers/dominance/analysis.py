@@ -48,11 +48,12 @@ class Dominance:
 
 def analyse(extremes: Extremes, seed: int) -> Dominance:
     payoffs = extremes.problem.payoffs
-    dominates, counterexamples = relation(extremes)
+    # These come first: they are the likeliest to need too many vertices, and a refusal is quick.
     expectations = [
         (extremes.least(each).value, 0.0 - extremes.least(-each).value)
         for each in track(payoffs, "Bounding expected utilities", len(payoffs))
     ]
+    dominates, counterexamples = relation(extremes)
     beats = dominates & ~dominates.T
     hopes = {(b, a): point.probability for (a, b), point in counterexamples.items()}
     for a, b in np.argwhere(beats):
@@ -111,10 +112,10 @@ def _admissible(
 ) -> Verdict:
     """``hopes[a, b]`` is a probability at which a is at least as good as b for some utility."""
     payoffs, typical = extremes.problem.payoffs, _typical(extremes)
-    if dominates[act].all():
-        return Point(0.0, typical, extremes.centre)
     # Whatever is as good as every undominated act is as good as them all.
     undominated = ~(dominates & ~dominates.T).any(axis=0)
+    if dominates[act, undominated].all():
+        return Point(0.0, typical, extremes.centre)
     # At δ = 0 a preference system's utilities form an open set, where what is beaten always loses.
     is_open = isinstance(extremes.problem.preferences, PreferenceSystem) and not extremes.delta
     if beats[:, act].any() and (is_open or extremes.utilities.is_fixed):

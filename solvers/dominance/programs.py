@@ -12,7 +12,12 @@ from idtprob.core.errors import InputError
 from idtprob.models.credal.credal_set import CredalSet
 from idtprob.models.decision_problem import DecisionProblem
 from idtprob.models.preferences.polytope import UtilityPolytope
-from idtprob.solvers.dominance.consistency import Preferences, polytope_of
+from idtprob.solvers.dominance.consistency import (
+    Preferences,
+    checked_delta,
+    largest_delta,
+    polytope_of,
+)
 from idtprob.solvers.dominance.vertices import extreme_points
 
 if TYPE_CHECKING:
@@ -30,6 +35,7 @@ def dominance_programs(
     for name in (a, b):
         if name not in problem.names:
             raise names.unknown(str(name), problem.names, "act")
+    delta = checked_delta(delta, largest_delta(problem.preferences or problem.utilities))
     gain = problem.payoffs[problem.names.index(a)] - problem.payoffs[problem.names.index(b)]
     vertices = extreme_points(problem.beliefs)
     return [utility_program(problem.utilities, vertex @ gain, delta) for vertex in vertices]

@@ -85,10 +85,13 @@ class Relaxation:
                 np.column_stack([unit, -lower]),
                 np.column_stack([-unit, upper]),
                 np.pad(self._bounds, ((0, 0), (0, 1))),
+                np.eye(1, count + 1, count),  # the first two imply it only until the box is a point
             ]
         )
         on_u = sparse.vstack([self._positive, sparse.csr_array(np.pad(signs, ((0, 0), (0, 2))))])
-        positive = sparse.vstack([sparse.kron(factors, on_u, "csr"), sparse.csr_array(not_negative)])
+        positive = sparse.vstack(
+            [sparse.kron(factors, on_u, "csr"), sparse.csr_array(not_negative)]
+        )
         zero = sparse.vstack(
             [
                 sparse.kron(sparse.eye_array(count, count + 1), self._zero, "csr"),

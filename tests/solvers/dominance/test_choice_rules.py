@@ -135,3 +135,12 @@ def test_the_units_of_numeric_acts_change_no_choice(draw, scale, shift):
         plain = idtprob.decide(dict(enumerate(table)), beliefs)
         moved = idtprob.decide(dict(enumerate(scale * table + shift)), beliefs)
         assert (moved.dominates, moved.choice) == (plain.dominates, plain.choice)
+
+
+def test_a_proof_can_need_the_sign_of_an_unranked_step():
+    # Whichever of b and c is the better, one of the first two acts does better than the last.
+    acts = {"X": ["c", "c"], "Y": ["b", "a"], "Z": ["c", "b"]}
+    system = PreferenceSystem(["a", "b", "c"], better=[("a", "b")])
+    found = idtprob.decide(acts, CredalSet.intervals([0.5, 0.2], [0.8, 0.5]), system)
+    assert found.choice["maximal"] == ("X", "Y", "Z")
+    assert (found.choice["e_admissible"], found.choice["undetermined"]) == (("X", "Y"), ())
