@@ -48,8 +48,9 @@ class Workers:
     def map(self, work: Callable[[Any], T], items: Sequence[Any], description: str) -> list[T]:
         """``work`` on each item, in order. For quick items, or a ``work`` that holds much data."""
         if self.jobs == 1 or len(items) < 2:
-            with one_thread():
-                return list(track(map(work, items), description, len(items)))
+            tracked = track(items, description, len(items))
+            with one_thread(), displayed(None):
+                return [work(item) for item in tracked]
         count = self.jobs if self.backend else effective_n_jobs(self.jobs)
         step = -(-len(items) // (count * _CHUNKS_A_WORKER))
         chunks = ((work, items[start : start + step]) for start in range(0, len(items), step))

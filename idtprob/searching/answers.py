@@ -21,6 +21,7 @@ from idtprob.models.deciders.costs import OneCost
 from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
 from idtprob.searching import combining
+from idtprob.searching.bends import limits_if_bent
 from idtprob.searching.certainty import NO_UNCERTAINTY, settles_outcome
 from idtprob.searching.family import Family
 from idtprob.searching.scan import Look, Scan
@@ -109,7 +110,22 @@ class _Answer:
             found = self._averaged() if method == "bayes" else self._hull()
         if found.status == "assumption refuted":
             found = _led_by(f"No class suits the {self.model.name} model. In the best:", found)
+        if found.reason and found.reason.startswith(combining.UNTOLD):
+            found = self._allowing_for_bends(found)
         return self._finished(found)
+
+    def _allowing_for_bends(self, found: Estimate) -> Estimate:
+        """Where classes conflict, the interval reaches as far as a bend could put the outer two."""
+        low, high, scan = found.low, found.high, self.scan
+        assert low is not None
+        assert high is not None
+        rivals = [
+            x for x in scan.looks if x.estimated and not x.rejected and low <= x.rule.c <= high
+        ]
+        for look in _at_either_end(rivals, lambda each: (each.rule.c, each.rule.c), 1):
+            if ends := limits_if_bent(scan.family.log, scan.values(look), look.rule.c, found.level):
+                low, high = min(low, ends[0]), max(high, ends[1])
+        return replace(found, low=low, high=high)
 
     def _averaged(self) -> Estimate:
         looks = self.scan.looks
@@ -193,7 +209,7 @@ def _fit(
 ) -> Estimate:
     belief, risks = family.classes[index], family.risks(index)
     if settles_outcome(risks, belief.columns):
-        return unanswered(model, method, settings, "not identified", NO_UNCERTAINTY)
+        return unanswered(model, family.log, method, settings, "not identified", NO_UNCERTAINTY)
     found = fit_or_failure(model.using(belief=belief), risks, method, settings)
     if found.reason and not np.ptp(risks.values):
         return _led_by("The decider may be ignoring every feature. In that case:", found)

@@ -96,7 +96,10 @@ class Scan:
         scan.effect, scan.cluster_effect = _design_effects(family, order[:step], pool)
         look = partial(_look, family, scan.effect)
         for start in range(0, len(order), step):
-            batch = pool.map(look, order[start : start + step], "Fitting classes")
+            which = f" (batch {start // step + 1} of at most {-(-len(order) // step)})" * (
+                step < len(order)
+            )
+            batch = pool.map(look, order[start : start + step], f"Fitting classes{which}")
             found = [each for each in batch if isinstance(each, Look)]
             if not found:
                 raise InputError(
@@ -164,7 +167,7 @@ class Scan:
             risk >= best_rule(risk, log.decision, weight).c,
             log.decision,
             weight,
-            rules=len(family) * (len(log) + 1),
+            rules=len(family) * (log.total + 1),
             error=(1 - self.level) * REJECTION_SHARE,
         )
         # Linear scores are fitted to the decisions, which the rival's error rate does not allow.

@@ -56,8 +56,8 @@ def test_a_smooth_risk_model_does_not_invent_uncertainty(n, rate):
 def test_a_decider_who_ignores_what_settles_the_outcome_still_reveals_c():
     rng = np.random.default_rng(0)
     features = pd.DataFrame(rng.uniform(size=(2000, 2)), columns=["a", "b"])
-    # Given a alone, the risk is a.
-    log = DecisionLog(features.a >= 0.3, outcome=features.a > features.b, features=features)
+    a, b = features.to_numpy().T  # given a alone, the risk is a
+    log = DecisionLog(a >= 0.3, outcome=a > b, features=features)
     found = search(log, model=Optimal())
     assert found.best.features == ("a",)
     assert 0.2 < found.hull.low < 0.3 < found.hull.high < 0.4

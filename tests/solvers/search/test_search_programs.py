@@ -9,7 +9,7 @@ from idtprob.solvers import linear_weights_program, smallest_class_program, solv
 from idtprob.solvers.search.linear import SEPARATED, Separator
 
 
-@pytest.mark.parametrize(("seed", "presolve"), product(range(6), [True, False]))
+@pytest.mark.parametrize(("seed", "presolve"), list(product(range(6), [True, False])))
 def test_the_smallest_class_is_the_one_that_trying_every_cost_finds(seed, presolve):
     rng = np.random.default_rng(seed)
     induced, sizes = rng.integers(1, 10, (40, 5)) / 10, rng.permutation(40)
@@ -29,7 +29,7 @@ def test_no_consistent_class_makes_the_program_infeasible():
     assert problem.status == cp.INFEASIBLE
 
 
-@pytest.mark.parametrize(("columns", "noise"), product([1, 2, 5], [0, 0.5]))
+@pytest.mark.parametrize(("columns", "noise"), list(product([1, 2, 5], [0, 0.5])))
 def test_adding_only_binding_rows_gives_the_plain_programs_margin(columns, noise):
     rng = np.random.default_rng(columns)
     features = rng.normal(size=(400, columns))
