@@ -149,7 +149,7 @@ def advice_from(
         dominates=pairs(dominates),
         established=pairs(established),
         reversals=tuple(
-            Reversal(rules[a], rules[b], *corners[worst[a, b]], float(-least[a, b]))
+            Reversal(rules[a], rules[b], *corners[int(worst[a, b])], float(-least[a, b]))
             for a, b in np.argwhere(~dominates)
         ),
         cost=cost,

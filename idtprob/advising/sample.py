@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -81,7 +81,7 @@ def sample_of(log: DecisionLog | None, rules: dict[str, Rule], seed: int) -> Sam
         rows, weight, risk = held_out_risks(log, seed)
     y = (log.risk if log.outcome is None else log.outcome)[rows]  # type: ignore[index]
     known, y, share = ~np.isnan(y), np.nan_to_num(y), weight / weight.sum()
-    yes = {
+    yes: dict[str, Any] = {
         name: risk >= rule if isinstance(rule, float) else rule[rows]  # type: ignore[operator]
         for name, rule in rules.items()
         if not isinstance(rule, Stated)
@@ -95,14 +95,15 @@ def sample_of(log: DecisionLog | None, rules: dict[str, Rule], seed: int) -> Sam
         for each in (log.case, log.cluster)
         if each is not None
     ]
+    sums = np.array([np.bincount(pattern, share * y**power) for power in range(3)])
     per_case = np.ones(1) if log.case is None else np.bincount(log.case.codes[rows], weight)
     return Sample(
         rules,
         "risk" if log.outcome is None else "outcomes" if known.all() else "some outcomes",
         float(weight.sum()),
-        np.bincount(pattern, share),
-        np.bincount(pattern, share * y),
-        np.bincount(pattern, share * y**2),
+        sums[0],
+        sums[1],
+        sums[2],
         known[first],
         *_errors(rules, yes, first),
         tuple(blocks),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 PER = 1000
 UNITS = (
     "Losses are per 1,000 cases: c for each false alarm and 1 - c for each miss. A gain is the "
-    "loss saved against the own decisions. Regret is the loss beyond that of the best rule listed."
+    "loss saved against the decider. Regret is the loss beyond that of the best rule listed."
 )
 _SCORED = {
     "outcomes": "on the outcomes",
@@ -42,7 +42,7 @@ def findings(advice: Advice) -> Iterator[str]:
     if advice.best is not None:
         verb = "Keep" if advice.best == OWN else "Prefer"
         chance = "" if advice.evidence == "stated" else ", by more than sampling error"
-        yield f"{verb} {_listed([advice.best])}: it beats every other rule {everywhere}{chance}."
+        yield f"{verb} {_listed([advice.best])}: best of all these rules {everywhere}{chance}."
     elif advice.dominant:
         doubted = any(advice.rules[name].regret_limit for name in advice.dominant)
         yield (
@@ -56,7 +56,7 @@ def findings(advice: Advice) -> Iterator[str]:
         limit = f", or {_loss(first.regret_limit)} allowing for sampling error"
         yield (
             f"The least maximum regret is that of {_listed(advice.least_regret)}: at most "
-            f"{_loss(first.max_regret)} per 1,000 cases behind the best rule"
+            f"{_loss(first.max_regret)} more loss per 1,000 cases than the best rule"
             f"{limit * (first.regret_limit > first.max_regret)}."
         )
         if advice.cost == (0, 1):
@@ -67,19 +67,17 @@ def findings(advice: Advice) -> Iterator[str]:
 def _against_own(advice: Advice) -> Iterator[str]:
     first = advice.rules[advice.least_regret[0]]
     if first.gain is not None and first.gain_limits is not None:
-        saved = (
-            first.share_saved and f" ({_span(first.share_saved, '{:.0%}'.format)} of their loss)"
-        )
+        saved = first.share_saved and f" ({_span(first.share_saved, '{:.0%}'.format)} of theirs)"
         verdict = "established" if first.verdict == "better" else "not established"
         yield (
-            f"Against the own decisions, {first.name} gains {_span(first.gain, _loss)} per 1,000 "
-            f"cases{saved or ''}, with {100 * advice.level:g}% limits of "
+            f"Against the decider, {first.name} saves {_span(first.gain, _loss)} in loss per "
+            f"1,000 cases{saved or ''}, with {100 * advice.level:g}% limits of "
             f"{_span(first.gain_limits, _loss)}: an improvement is {verdict}."
         )
     better = [name for name, each in advice.rules.items() if each.verdict == "better"]
     if others := [name for name in better if name != first.name]:
         also = "also " * (first.name in better)
-        yield f"An improvement on the own decisions is {also}established for {_listed(others)}."
+        yield f"An improvement on the decider is {also}established for {_listed(others)}."
 
 
 def reversals(advice: Advice, most: int) -> list[str]:
@@ -115,7 +113,7 @@ def table(advice: Advice) -> tuple[list[str], list[list[str]]]:
 
 
 def _listed(rules: Sequence[str]) -> str:
-    return names.in_words([f"the {OWN}" if each == OWN else each for each in rules])
+    return names.in_words([f"the decider's {OWN}" if each == OWN else each for each in rules])
 
 
 def _span(ends: tuple[float, float], shown: Callable[[float], str]) -> str:

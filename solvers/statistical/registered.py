@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,14 @@ from idtprob.solvers.checked import solve_checked
 from idtprob.solvers.dominance.expectations import Expectations
 from idtprob.solvers.statistical.programs import posed, risk_of
 
+MOST_COEFFICIENTS = 250_000
 _TIE = 1e-12
 _NOISE = 1e-9
 _GAP = 1e-6  # of the range of the loss
-_PRECISE = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+_PRECISE: dict[str, Any] = {
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,17 @@ def one_prior(problem: RuleProblem) -> str | None:
     """The prior is known."""
     known = (problem.priors.lower == problem.priors.upper).all()
     return None if known else "the prior is not known exactly"
+
+
+def small_program(problem: RuleProblem) -> str | None:
+    """The program, which is dense, can be solved in seconds."""
+    size = problem.statistical.sampling.size * len(problem.statistical.actions)
+    if size <= MOST_COEFFICIENTS:
+        return None
+    return (
+        f"states × observations × actions is {size:,}, past the limit of {MOST_COEFFICIENTS:,}; "
+        "use a sufficient statistic, or a coarser grid"
+    )
 
 
 def duality_gap(problem: RuleProblem, found: SaddlePoint) -> float:
@@ -116,5 +131,6 @@ SOLVERS = (
         "statistical",
         _linear_program,
         "A linear program over randomised rules, whose dual is the least favourable prior.",
+        (small_program,),
     ),
 )

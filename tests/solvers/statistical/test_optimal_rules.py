@@ -128,6 +128,8 @@ def test_names_stay_text_in_a_notebook():
 def test_the_registry_says_why_a_solver_does_not_apply():
     with pytest.raises(NoSolverError, match="prior is not known exactly"):
         optimal_rule(TEST, solver="posterior-loss")
+    with pytest.raises(NoSolverError, match="past the limit of 250,000"):
+        optimal_rule(StatisticalProblem(np.eye(70), np.eye(70)))
 
 
 @pytest.mark.parametrize(
