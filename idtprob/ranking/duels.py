@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 TIE = 1e-9
 """Margins this close are equal, to each other or to 0."""
 
+_BATCH = 14  # pairs of one preference system that a task solves, each from the last one's rows
+
 
 class DeltaTooLarge(InputError):
     """No utility satisfies a preference system with the δ that was asked for."""
@@ -80,17 +82,15 @@ class Arena:
         room = None if with_room else Room(math.inf, np.zeros(0, np.intp))
         if self._shared:
             room = self._shared_room
+        batches = [[pair] for pair in pairs]
+        if self._shared:
+            batches = [list(pairs[at : at + _BATCH]) for at in range(0, len(pairs), _BATCH)]
         tasks = (
-            (
-                pair,
-                each,
-                each.index[list(pair)] if self._shared else each.index,
-                room,
-                self.settings,
-            )
-            for pair, each in zip(pairs, systems, strict=True)
+            (batch, each, room, self.settings)
+            for batch, each in zip(batches, systems, strict=False)
         )
-        found = list(self.settings.workers.spread(_fight, tasks, len(pairs), "Comparing pairs"))
+        spread = self.settings.workers.spread(_fight, tasks, len(batches), "Comparing items")
+        found = [duel for duels in spread for duel in duels]
         if any(np.isnan(each.margins).any() for each in found):
             raise self._too_large(min(found, key=lambda each: each.room.max_delta))
         return found
@@ -147,21 +147,27 @@ def _room(vectors: Vectors, settings: Settings) -> Room:
 
 
 def _fight(
-    items: tuple[int, int], vectors: Vectors, sides: Integers, room: Room | None, settings: Settings
-) -> Duel:
+    pairs: Sequence[tuple[int, int]], vectors: Vectors, room: Room | None, settings: Settings
+) -> list[Duel]:
+    """The duels of pairs that share one preference system."""
     room = room or _room(vectors, settings)
+    sides = vectors.index[np.array(pairs)] if settings.scope == "all" else vectors.index[None]
     delta = settings.delta or 0.0
     if settings.delta_fraction and math.isfinite(room.max_delta):
         delta = settings.delta_fraction * room.max_delta
     if delta > room.max_delta * (1 + TIE):
-        return Duel(items, vectors, sides, delta, room)
-    delta = min(delta, room.max_delta)
-    weights = signed_counts(sides, sides[::-1], len(vectors.points))
+        return [Duel(pair, vectors, sides[at], delta, room) for at, pair in enumerate(pairs)]
+    delta, cases = float(min(delta, room.max_delta)), sides.shape[2]
+    gained, lost = sides.reshape(-1, cases), sides[:, ::-1].reshape(-1, cases)
+    weights = signed_counts(gained, lost, len(vectors.points))
     hints = room.hints if delta else room.hints[:0]
     found, solver = settings.solve(MarginProblem(polytope_of(vectors), weights, delta, hints=hints))
     assert found.witnesses is not None
     # Rounding turns the solver's 1e-17 into 0, and adding 0 turns −0 into it too.
-    margins = np.round(found.high / sides.shape[1], 14) + 0.0
-    witnesses = np.clip(found.witnesses[:, sides], 0.0, 1.0) + 0.0
+    margins = np.round(found.high / cases, 14).reshape(-1, 2) + 0.0
+    utilities = np.clip(found.witnesses, 0.0, 1.0).reshape(len(pairs), 2, -1) + 0.0
     room = Room(float(room.max_delta), np.union1d(hints, found.hints))
-    return Duel(items, vectors, sides, float(delta), room, margins, witnesses, (solver,))
+    return [
+        Duel(pair, vectors, own, delta, room, margin, utility[:, own], (solver,))
+        for pair, own, margin, utility in zip(pairs, sides, margins, utilities, strict=True)
+    ]

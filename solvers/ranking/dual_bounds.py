@@ -18,14 +18,30 @@ _BLOCK = 50_000  # numbers in the iterates worked on together, which then stay i
 _PENALTY, _RELAXATION = 0.015, 1.7
 
 
-def matching_bound(weights: Floats, order: Booleans) -> float:
-    """A loss matched with a gain at least as good costs nothing, and any other at most 1."""
-    points = np.arange(len(weights))
-    gains, losses = (np.maximum(sign * weights, 0).astype(np.intp) for sign in (1, -1))
-    if not 0 < losses.sum() <= _MOST_MATCHED:
-        return -float(losses.sum())
-    graph = sparse.csr_array(order[points.repeat(gains)][:, points.repeat(losses)])
-    return -float((maximum_bipartite_matching(graph) < 0).sum())
+def matching_bounds(weights: Floats, order: Booleans) -> Floats:
+    """A loss matched with a gain at least as good costs nothing, and any other at most 1.
+
+    Each row of weights sums to 0. Many rows are matched at once, as parts of one graph.
+    """
+    bounds = np.minimum(weights, 0).sum(axis=1)
+    width = int(-bounds.min())
+    if not 0 < width <= _MOST_MATCHED:
+        return bounds
+    # Every row is filled up with gains and losses of one more point, which match each other.
+    padded = np.pad(order, (0, 1))
+    padded[-1, -1] = True
+    for block in _blocks(np.arange(len(weights)), _MOST_MATCHED**2 // width**2):
+        points = np.tile(np.arange(len(padded)), len(block))
+        gains, losses = (
+            points.repeat(np.c_[np.maximum(side, 0), width + bounds[block]].astype(np.intp).ravel())
+            for side in (weights[block], -weights[block])
+        )
+        edges = padded[gains.reshape(-1, width, 1), losses.reshape(-1, 1, width)]
+        gain, loss = np.divmod(np.flatnonzero(edges), width)
+        places = gain, loss + gain // width * width
+        graph = sparse.csr_array((np.ones(len(gain), bool), places), shape=(len(gains),) * 2)
+        bounds[block] = -(maximum_bipartite_matching(graph) < 0).reshape(-1, width).sum(axis=1)
+    return bounds
 
 
 class SharedDual:

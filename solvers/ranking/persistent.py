@@ -19,6 +19,13 @@ _LARGEST_RESIDUAL = 1e-9
 _LARGEST_GAP = 1e-7
 _ROWS_KEPT = 5  # per variable
 _FADING = 0.98
+_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "dual_feasibility_tolerance": 1e-9,
+    "simplex_strategy": 0,  # primal after a new objective, and dual after new rows
+    "simplex_dual_edge_weight_strategy": 1,  # Devex: exact weights cost more than they save
+}
 _Status = highspy.HighsModelStatus
 
 
@@ -68,9 +75,8 @@ class PersistentProgram:
     def _restart(self, rows: Integers) -> None:
         polytope = self.polytope
         self._highs = highspy.Highs()
-        self._highs.setOptionValue("output_flag", False)
-        self._highs.setOptionValue("presolve", "off")
-        self._highs.setOptionValue("dual_feasibility_tolerance", 1e-9)
+        for name, value in _OPTIONS.items():
+            self._highs.setOptionValue(name, value)
         self._highs.addVars(self._size, _SCALE * polytope.lower, _SCALE * polytope.upper)
         self._pass(polytope.equalities, polytope.equal_to, polytope.equal_to)
         self._rows, self._slack = np.zeros(0, np.intp), np.zeros(len(self.floor))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from idtprob.core.arrays import Floats, Integers
-from idtprob.solvers.ranking.dual_bounds import SharedDual, matching_bound
+from idtprob.solvers.ranking.dual_bounds import SharedDual, matching_bounds
 from idtprob.solvers.ranking.persistent import PersistentProgram
 from idtprob.solvers.ranking.problem import MarginProblem, Margins
 
@@ -61,9 +61,9 @@ class _Bracketing:
     def _match(self) -> None:
         if self.problem.order is None:
             return
-        for at, weights in enumerate(self.problem.weights):
-            self.low[at] = matching_bound(weights, self.problem.order)
-            if at == _PROBES and self.low.max() <= self.cuts[1]:
+        for rows in (slice(_PROBES), slice(None)):
+            self.low[rows] = matching_bounds(self.problem.weights[rows], self.problem.order)
+            if self.low.max() <= self.cuts[1]:
                 return
 
     def _solve(self, pending: Integers, count: int) -> None:
@@ -75,7 +75,7 @@ class _Bracketing:
             # The first are solved to the end, for the sake of their vertices and rows.
             early = len(self.vertices) >= _BATCH
             value, vertex = self.program.minimise(weights[at], target if early else np.inf)
-            self.low[at] = value
+            self.low[at] = max(self.low[at], value)
             if vertex is not None:
                 self.vertices.append(vertex)
                 self.high = np.minimum(self.high, weights @ vertex)

@@ -8,7 +8,7 @@ import pytest
 
 from idtprob import ResultsTable, SolverFailure
 from idtprob.models.ranking.system import Vectors
-from idtprob.solvers.ranking.dual_bounds import SharedDual, matching_bound
+from idtprob.solvers.ranking.dual_bounds import SharedDual, matching_bounds
 from idtprob.solvers.ranking.persistent import PersistentProgram
 from idtprob.solvers.ranking.problem import MarginProblem, largest_delta_problem, signed_counts
 from idtprob.solvers.ranking.programs import solve_plain
@@ -53,12 +53,18 @@ def test_brackets_hold_each_minimum_and_settle_each_cut(solved, ranks, nudge):
 
 def test_lower_bounds_hold_and_the_shared_dual_comes_close(solved):
     problem, exact = solved
-    assert ([matching_bound(each, problem.order) for each in problem.weights] <= exact + 1e-9).all()
+    assert (matching_bounds(problem.weights, problem.order) <= exact + 1e-9).all()
     program = PersistentProgram(problem)
     vertices = np.array([program.minimise(each).utility for each in problem.weights[:20]])
     bounds = SharedDual(program, vertices).bounds(problem.weights, exact, 10)
     assert (bounds <= exact + 1e-9).all()
     assert np.median(exact - bounds) < exact.std() / 2
+
+
+def test_matching_counts_the_losses_that_no_gain_covers():
+    chain = np.tril(np.ones((3, 3), bool))
+    weights = np.array([[-1.0, -1, 2], [2, -1, -1], [0, 0, 0], [-1, 2, -1], [1, -1, 0]])
+    assert matching_bounds(weights, chain).tolist() == [0, -2, 0, -1, -1]
 
 
 def test_an_empty_polytope_is_a_failure_and_not_a_number(solved):
