@@ -67,5 +67,5 @@ def _listed(values: Mapping[str, float]) -> str:
 
 
 def _range(low: float, high: float) -> str:
-    ends = dict.fromkeys(f"{end:,.6g}" for end in (low, high))
-    return " to ".join(ends)
+    ends = (format(end, ",.0f" if 1e5 <= abs(end) < 1e15 else ",.6g") for end in (low, high))
+    return " to ".join(dict.fromkeys(ends))

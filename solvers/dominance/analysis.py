@@ -50,7 +50,7 @@ def analyse(extremes: Extremes, seed: int) -> Dominance:
     payoffs = extremes.problem.payoffs
     # These come first: they are the likeliest to need too many vertices, and a refusal is quick.
     expectations = [
-        (extremes.least(each).value, 0.0 - extremes.least(-each).value)
+        (_lower_expectation(extremes, each), 0.0 - _lower_expectation(extremes, -each))
         for each in track(payoffs, "Bounding expected utilities", len(payoffs))
     ]
     dominates, counterexamples = relation(extremes)
@@ -84,6 +84,12 @@ def relation(extremes: Extremes) -> tuple[Booleans, dict[tuple[int, int], Point]
         else:
             counterexamples[a, b] = _strict(extremes, gain, point)
     return dominates, counterexamples
+
+
+def _lower_expectation(extremes: Extremes, payoffs: Floats) -> float:
+    """Exactly 0 where only rounding says otherwise."""
+    value, probability, _ = extremes.least(payoffs)
+    return value if abs(value) > 1e-13 * probability @ np.abs(payoffs) @ extremes.reach else 0.0
 
 
 def _typical(extremes: Extremes) -> Floats:

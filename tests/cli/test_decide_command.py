@@ -103,6 +103,16 @@ def test_names_stay_text_in_the_terminal_and_the_report(tmp_path):
     assert names["sun"] in beliefs
 
 
+def test_sums_of_money_and_zero_are_shown_plainly(tmp_path):
+    acts = "[acts]\nbig = [2500000, 2500001]\neven = [0.9, -0.1]\n"
+    (path := tmp_path / "money.toml").write_text(
+        f'states = ["s", "t"]\n{acts}[beliefs]\nlower = [0.1, 0]'
+    )
+    shown = run(path).stdout
+    assert "2,500,000 to 2,500,001" in shown
+    assert " 0 to 0.9" in shown
+
+
 def test_a_report_on_one_act_in_one_state(tmp_path):
     (path := tmp_path / "least.toml").write_text('states = ["s"]\n[acts]\nX = [1]')
     assert run(path, "--report", tmp_path / "report.html").exit_code == 0
