@@ -101,12 +101,13 @@ def elicit(
     for reply in () if undo is None else interview.undo(undo):
         tell(f"Undone: {reply}.")
     dialogue = Dialogue(interview)
+    resume = f"Run the same command{' without --undo' * (undo is not None)} to resume."
     try:
         if respondent is None:
             dialogue.run(most_questions)
         found = interview.run(respondent, most_questions) if respondent else interview.result()
     except KeyboardInterrupt:
-        tell("\nInterrupted." + " Run the same command to resume." * (save is not None))
+        tell("\nInterrupted." + f" {resume}" * (save is not None))
         raise typer.Exit(_INTERRUPTED) from None
 
     warnings = list(found.warnings)
@@ -119,17 +120,17 @@ def elicit(
         replace_file(output, problem_to_toml(found.problem).encode())
     if report is not None:
         reports.elicit_report(report, found=found, command=options.command_line())
-    files = {"saved": save, "output": output}
-    finish(found.to_dict() | files, warnings, None if as_json else lambda: _show(found, **files))
+    answer = found.to_dict() | {"saved": save, "output": output}
+    finish(answer, warnings, None if as_json else lambda: _show(found, save, output, resume))
 
 
-def _show(found: Elicitation, saved: Path | None, output: Path | None) -> None:
+def _show(found: Elicitation, saved: Path | None, output: Path | None, resume: str) -> None:
     for number, reply in enumerate(found.replies, 1):
         say(f"{number:>3}. {reply}")
     say("\n" * bool(found.replies) + found.conclusion)
     if saved is not None and found.replies:
-        resume = "Run the same command to resume. " * (found.status == "paused")
-        say(f"{resume}To correct an answer, add --undo with its number.")
+        lead = f"{resume} " * (found.status == "paused")
+        say(f"{lead}To correct an answer, add --undo with its number.")
     if output is None:
         say("For every criterion of choice, add --output FILE.toml and give that file to decide.")
     else:
@@ -163,7 +164,7 @@ def _simulated(given: str, problem: Any, save: Path | None) -> Any:
     listed = names.distinct_names([typed.name(name) for name, _, _ in parts], "utilities")
     utility = dict(zip(listed, (typed.number(value) for _, _, value in parts), strict=True))
     numbers = names.numbers_per_name(utility, consequences, "--simulate", "consequence")
-    if save is not None and (saved := (file := InterviewFile(save)).read()) is not None:
-        if saved.replies and not saved.simulated:
-            raise file.refusal("holds real answers, which must not be mixed with simulated ones")
+    file = None if save is None else InterviewFile(save)
+    if file and (saved := file.read()) and saved.replies and not saved.simulated:
+        raise file.refusal("holds real answers, which must not be mixed with simulated ones")
     return SimulatedRespondent(dict(zip(consequences, numbers, strict=True)))

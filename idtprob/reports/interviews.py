@@ -15,9 +15,9 @@ from idtprob.solvers.dominance.vertices import TooManyVertices
 _READING = (
     "Each act leads to a consequence that depends on a state that is not yet known. The respondent "
     "was asked which of two consequences is better, and never for a utility. Many utilities agree "
-    "with such answers. An act dominates if its expected utility is at least as high as every other "
-    "act's under all of them, and under every probability that the problem allows. Further answers "
-    "can only narrow the utilities, so they cannot overturn that."
+    "with such answers. An act dominates if its expected utility is at least as high as every "
+    "other act's under all of them, and under every probability that the problem allows. Further "
+    "answers can only narrow the utilities, so they cannot overturn that."
 )
 _ASSUMPTIONS = (
     "The respondent maximises expected utility and answered truthfully, the stated beliefs are "

@@ -1,9 +1,9 @@
 """Which question is likeliest to settle the decision.
 
 By Farkas' lemma, an act dominates a rival at a probability exactly when its expected gain is a
-non-negative combination of known statements. Each guess at the utility predicts the missing answers,
-and a linear program finds the combination that leans least on those. The question that carries the
-most weight in these proofs, over all guesses, is asked. This is a heuristic of this library's own.
+non-negative combination of known statements. Each guess at the utility predicts the missing
+answers, and a linear program finds the combination that leans least on those. The question that
+carries the most weight in these proofs, over all guesses, is asked. It is only a heuristic.
 """
 
 from __future__ import annotations
@@ -22,11 +22,11 @@ from idtprob.solvers.dominance.linear import LinearProgram
 from idtprob.solvers.elicitation.guesses import Profile, guesses
 from idtprob.solvers.elicitation.standing import Standing
 
-_GUESSES = 12
+_GUESSES = 20
 _TIME_LEVELS = 10
 
 # What a proof pays to lean on something. The less predictable an answer, the dearer.
-_DIRECTION, _LABEL, _TIE_BROKEN, _UNPROVED = 0.6, 1.0, 2.0, 8.0
+_DIRECTION, _LABEL, _TIE_BROKEN, _UNPROVED = 0.9, 1.0, 2.0, 8.0
 
 
 def promise(
