@@ -52,7 +52,8 @@ def draw_classes(ax: Axes, rows: Sequence[Row], hull: Estimate | None, fitted: i
     ax.set(xlim=_limits(shown, hull), ylim=(len(shown) - 0.4, -0.6 - (hull is not None)))
     for y, row in enumerate(shown):
         keys |= _mark(ax, row, y)
-    names = {y: style.label(row["name"]) for y, row in enumerate(shown)}
+    changes = _as_changes(shown)
+    names = dict(enumerate(map(style.label, changes or [row["name"] for row in shown])))
     if len({row["probability"] for row in rows}) > 1:  # sampled scores have equal shares by design
         names = {y: f"{names[y]}  {row['probability']:.0%}" for y, row in enumerate(shown)}
     if hull is not None:
@@ -61,9 +62,22 @@ def draw_classes(ax: Axes, rows: Sequence[Row], hull: Estimate | None, fitted: i
     ax.set_yticks(list(names), list(names.values()), **style.LITERAL)
     ax.tick_params(axis="y", length=0)
     note = f"\n({len(shown)} of {fitted:,} classes shown)" * (len(shown) < fitted)
+    note += "\n+ and − change the features of the first class" * bool(changes)
     ax.set_xlabel(style.COST_AXIS + note)
     style.legend(ax, [(artist, name) for name, artist in keys.items()])
     return ax
+
+
+def _as_changes(rows: Sequence[Row]) -> list[str]:
+    """Subsets by how they differ from the first, if their names would be cut beyond telling."""
+    subsets = all(row["name"] == f"features({', '.join(row['features'])})" for row in rows)
+    if not subsets or all(style.label(row["name"]) == row["name"] for row in rows):
+        return []
+    first, names = rows[0]["features"], [", ".join(rows[0]["features"]) or "no feature"]
+    for row in rows[1:]:
+        added = [f"+ {each}" for each in row["features"] if each not in first]
+        names.append(" ".join(added + [f"− {x}" for x in first if x not in row["features"]]))
+    return names
 
 
 def _mark(ax: Axes, row: Row, y: int) -> dict[str, Artist]:

@@ -96,9 +96,7 @@ class Scan:
         scan.effect, scan.cluster_effect = _design_effects(family, order[:step], pool)
         look = partial(_look, family, scan.effect)
         for start in range(0, len(order), step):
-            which = f" (batch {start // step + 1} of at most {-(-len(order) // step)})" * (
-                step < len(order)
-            )
+            which = f" {start + 1} to {min(start + step, len(order))}" * (step < len(order))
             batch = pool.map(look, order[start : start + step], f"Fitting classes{which}")
             found = [each for each in batch if isinstance(each, Look)]
             if not found:

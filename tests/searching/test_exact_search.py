@@ -143,6 +143,17 @@ def test_the_plot_draws_each_consistent_set_on_its_own_row(confused):
         plots.classes(confused.hull)
 
 
+def test_the_plot_tells_subsets_with_long_names_apart():
+    names = ["count_of_prior_offences", "count_of_later_offences"]
+    kinds = pd.DataFrame(np.random.default_rng(0).integers(3, size=(200, 2)), columns=names)
+    risk = expit(kinds.to_numpy() @ [1, 0.7] - 2)
+    log = DecisionLog(kinds[names[0]].to_numpy() > 0, risk=risk, features=kinds)
+    ax = plots.classes(search(log, model=Optimal()), ax=Figure().subplots())
+    labels = [each.get_text().rpartition("  ")[0] for each in ax.get_yticklabels()[1:]]
+    assert labels[0] == names[0]
+    assert {f"+ {names[1]}", f"− {names[0]}"} < set(labels)
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [
