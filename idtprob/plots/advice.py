@@ -67,7 +67,10 @@ def regrets(advice: Advice, *, ax: Axes | None = None) -> Axes:
         peak = [int(curve.argmax())]
         (line,) = ax.plot(costs, curve, dashes, color=colour, marker="o", markevery=peak)
         entries.append((line, style.label(name)))
-    ax.set(xlabel=style.COST_AXIS, ylabel="Regret per 1,000 cases")
+    ax.update_datalim([(low, 0)])
+    ax.autoscale_view()
+    worst = ",\nat the worst prevalence" * (len(set(shares)) > 1)
+    ax.set(xlabel=style.COST_AXIS, ylabel=f"Regret per 1,000 cases{worst}")
     style.legend(ax, entries, 3 if max(len(name) for _, name in entries) < 24 else 2)
     return ax
 

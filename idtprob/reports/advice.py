@@ -22,8 +22,8 @@ _GAINS = (
     "one side is shown to be better (blue) or worse (red)."
 )
 _REGRETS = (
-    "A curve at 0 is the best rule at that cost. A dot marks the worst that can come of choosing a "
-    "rule, and the lowest dot is the least maximum regret. The play of chance is not shown."
+    "A curve shows how far a rule can fall behind the best. A dot marks the worst that can come of "
+    "choosing it, and the lowest dot is the least maximum regret. The play of chance is not shown."
 )
 _ASSUMPTIONS = (
     "c lies in the range given and is the same for every case. A fitted c is the trade-off that "

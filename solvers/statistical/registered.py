@@ -19,6 +19,7 @@ from idtprob.solvers.statistical.programs import posed, risk_of
 MOST_COEFFICIENTS = 250_000
 _TIE = 1e-12
 _NOISE = 1e-9
+_PRICES = (1e-3, 1e-5, 1e-7)
 _GAP = 1e-6  # of the range of the loss
 _PRECISE: dict[str, Any] = {
     "primal_feasibility_tolerance": 1e-9,
@@ -96,12 +97,15 @@ def _linear_program(problem: RuleProblem) -> SaddlePoint:
     value, rule = solve_checked(program, **_PRECISE), program.var_dict["rule"]
     prior = _tidied(program.constraints[0].dual_value)
     # An optimal rule may be needlessly bad in states that the least favourable prior ignores.
-    admissible = cp.Problem(
-        cp.Minimize(cp.sum(risk_of(rule, sampling, loss))),
-        [*program.constraints, program.objective.expr <= value + _TIE],
-    )
-    solve_checked(admissible, **_PRECISE)
-    chances = _tidied(rule.value)
+    # A small price on the mean risk removes that. A constraint on the value could be infeasible
+    # by rounding.
+    mean_risk = cp.mean(risk_of(rule, sampling, loss))
+    for price in _PRICES:
+        objective = cp.Minimize(program.objective.expr + price * mean_risk)
+        solve_checked(cp.Problem(objective, program.constraints), **_PRECISE)
+        chances = _tidied(rule.value)
+        if _worst(chances, sampling, loss, priors) <= value + _NOISE:
+            break
     rounded = np.eye(len(loss))[chances.argmax(axis=1)]
     change = (sampling @ (rounded - chances) * loss.T).sum()
     if change <= _NOISE and _worst(rounded, sampling, loss, priors) <= value + _NOISE:

@@ -61,6 +61,15 @@ def test_the_minimax_estimate_of_a_proportion_is_hodges_and_lehmanns():
     assert not found.randomised
 
 
+def test_a_nearly_singular_sampling_model_is_solved():
+    grid = np.linspace(0, 1, 41)
+    sampling = stats.binom.pmf(np.arange(11), 10, grid[:, None])
+    found = optimal_rule(StatisticalProblem(sampling, (grid[:, None] - grid) ** 2))
+    # Rounding a guess at random to this grid adds at most a quarter of its squared step.
+    assert found.value == pytest.approx(1 / (4 * (1 + 10**0.5) ** 2), abs=0.025**2 / 4)
+    assert found.gap < 1e-6
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_bayes_rules_agree_with_brute_force(seed):
     problem, rng = random_problem(seed)
