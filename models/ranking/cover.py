@@ -10,6 +10,8 @@ from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import InputError
 
 _BITS_HELD = 2**29
+_SAMPLED = 64
+_SURELY_FEW = 20_000  # rows
 MOST_COVERS = 10_000_000
 
 
@@ -22,8 +24,13 @@ def covers(keys: Integers | Floats) -> Integers:
     rows at a time, from the last block to the first, which bounds the memory.
     """
     count = len(keys)
+    if count > _SURELY_FEW and _estimated_covers(keys) > MOST_COVERS:
+        raise InputError(
+            f"These results imply more than the limit of about {MOST_COVERS:,} constraints in one "
+            "preference system. Use fewer cases or criteria, or round the metric criteria."
+        )
     found = [array("i") for _ in range(count)]
-    width, total = max(1, _BITS_HELD // max(count, 1)), 0
+    width = max(1, _BITS_HELD // max(count, 1))
     for stop in range(count, 0, -width):
         start = max(0, stop - width)
         below = _sets_below(keys[start:], stop - start)
@@ -41,14 +48,20 @@ def covers(keys: Integers | Floats) -> Integers:
                 last = rest.bit_length() - 1
                 own.append(start + last)
                 rest &= spared[last]
-                total += 1
-            if total > MOST_COVERS:
-                raise InputError(
-                    f"These results imply more than {MOST_COVERS:,} constraints, which is the "
-                    "limit. Use fewer cases or criteria, or round the metric criteria."
-                )
     lower = np.frombuffer(b"".join(found), dtype=np.intc)
     return np.column_stack([np.repeat(np.arange(count), [len(own) for own in found]), lower])
+
+
+def _estimated_covers(keys: Integers | Floats) -> float:
+    """From a sample of rows, so that a refusal does not have to wait for the work."""
+    columns, found = np.ascontiguousarray(keys.T), 0
+    for row in ((np.arange(_SAMPLED) + 0.5) / _SAMPLED * len(keys)).astype(int):
+        below = (columns[:, :row] <= columns[:, row, None]).all(axis=0)
+        rest = columns[:, :row].compress(below, axis=1)
+        while rest.size:
+            rest = rest.compress((rest > rest[:, -1:]).any(axis=0), axis=1)
+            found += 1
+    return found / _SAMPLED * len(keys)
 
 
 def _sets_below(keys: Integers | Floats, width: int) -> list[int]:

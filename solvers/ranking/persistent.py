@@ -18,6 +18,7 @@ _VIOLATED = 1e-7 / _SCALE
 _LARGEST_RESIDUAL = 1e-9
 _LARGEST_GAP = 1e-7
 _ROWS_KEPT = 5  # per variable
+_PRUNINGS = 7  # rounds of one solve that may drop rows: later, the same ones keep coming back
 _FADING = 0.98
 _OPTIONS = {
     "output_flag": False,
@@ -85,6 +86,7 @@ class PersistentProgram:
     def _generate_rows(self, weights: Floats, enough: float) -> Found:
         highs = self._highs
         highs.changeColsCost(self._size, np.arange(self._size), weights)
+        prunings = _PRUNINGS
         while True:
             highs.setOptionValue("objective_bound", _SCALE * (enough + _LARGEST_GAP))
             highs.run()
@@ -99,6 +101,8 @@ class PersistentProgram:
                     return Found(bound, None)
                 enough = np.inf
             elif (missing := self._most_violated()).size:
+                if (prunings := prunings - 1) >= 0:
+                    self._prune()
                 self._add(missing)
             else:
                 self._check(utility, value - self._dual_bound(weights, solution))
@@ -106,17 +110,20 @@ class PersistentProgram:
 
     def _most_violated(self) -> Integers:
         """Of the rows not yet held. Taking few from each corner of the polytope spreads them."""
-        violated = np.setdiff1d(np.flatnonzero(self._slack < -_VIOLATED), self._rows, True)
-        violated = violated[np.argsort(self._slack[violated], kind="stable")]
+        broken = self._slack < -_VIOLATED
+        broken[self._rows] = False
+        violated = np.flatnonzero(broken)
         if len(violated) <= self._size // 2:
             return violated
-        matrix = self.polytope.inequalities
-        ends = matrix.indptr[violated]
-        worst_of_each = [
-            np.unique(matrix.indices[np.minimum(ends + at, matrix.nnz - 1)], return_index=True)[1]
-            for at in range(4)
-        ]
-        return violated[np.unique(np.concatenate(worst_of_each))]
+        matrix, slack, chosen = self.polytope.inequalities, self._slack[violated], []
+        starts = matrix.indptr[violated]
+        for at in range(4):
+            columns = matrix.indices[np.minimum(starts + at, matrix.nnz - 1)]
+            worst = np.zeros(self._size)
+            np.minimum.at(worst, columns, slack)
+            tied = np.flatnonzero(slack == worst[columns])
+            chosen.append(tied[np.unique(columns[tied], return_index=True)[1]])
+        return violated[np.unique(np.concatenate(chosen))]
 
     def _dual_bound(self, weights: Floats, solution: highspy.HighsSolution) -> float:
         """Weak duality, which holds for any multipliers of the right signs."""
@@ -147,7 +154,7 @@ class PersistentProgram:
         kept = _ROWS_KEPT * self._size
         if len(self._rows) < 1.3 * kept:
             return
-        idle = np.sort(np.argsort(-self.usage[self._rows], kind="stable")[kept:])
+        idle = np.sort(np.lexsort((self._slack[self._rows], -self.usage[self._rows]))[kept:])
         idle = idle[self._slack[self._rows[idle]] > 10 * _VIOLATED]
         self._highs.deleteRows(len(idle), idle + len(self.polytope.equal_to))
         self._rows = np.delete(self._rows, idle)

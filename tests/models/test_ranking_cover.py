@@ -16,7 +16,13 @@ def test_covers_are_the_transitive_reduction(monkeypatch, bits, columns):
     assert sorted(map(tuple, cover.covers(keys).tolist())) == sorted(expected)
 
 
-def test_too_many_covers_are_refused(monkeypatch):
-    monkeypatch.setattr(cover, "MOST_COVERS", 5)
-    with pytest.raises(InputError, match="more than 5 constraints"):
-        cover.covers(np.arange(10)[:, None])
+def test_too_many_covers_are_refused_before_they_are_found(monkeypatch):
+    keys = np.unique(np.random.default_rng(0).integers(0, 1000, (2000, 3)), axis=0)
+    count = len(cover.covers(keys))
+    monkeypatch.setattr(cover, "_SURELY_FEW", 0)
+    monkeypatch.setattr(cover, "MOST_COVERS", int(1.3 * count))
+    assert len(cover.covers(keys)) == count
+    monkeypatch.setattr(cover, "MOST_COVERS", int(0.7 * count))
+    monkeypatch.setattr(cover, "_sets_below", pytest.fail)
+    with pytest.raises(InputError, match="Use fewer cases or criteria"):
+        cover.covers(keys)
