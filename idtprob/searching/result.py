@@ -127,13 +127,16 @@ class Search:
             shown = self.nearest[:1] if self.family == "linear" else self.nearest
             nearest = "; ".join(f"{x.name} contradicts {x.violations:,.0f}" for x in shown)
             return f"No class explains every decision. Nearest: {nearest}.{caveat}"
-        count = sum(each.consistent is not None for each in self.classes)
+        sizes = [len(each.features) for each in self.classes if each.consistent]
+        count = len(sizes)
         sets = [f"({low:.6g}, {high:.6g}]" for low, high in self.consistent]
         if len(sets) > _SHOWN:
             sets[2:-2] = [f"{len(sets) - 4} intervals between"]
         who = f"Only {self.smallest.name} explains"
         if self.family == "linear":
             who = f"{count:,} of the scores tried explain{'s' * (count == 1)}"
+        elif sizes.count(min(sizes)) > 1:
+            who = f"{count:,} classes, {self.smallest.name} among them, explain"
         elif count > 1:
             who = f"{count:,} classes, the smallest being {self.smallest.name}, explain"
         return f"{who} every decision, for c in {' or '.join(sets)}.{caveat}"

@@ -45,6 +45,7 @@ def test_lemma_d3_keeps_both_costs_and_gives_no_estimate(confused):
     assert holds(confused.consistent, 3 / 5)
     assert not holds(confused.consistent, 1 / 2)
     assert not confused.inner_approximation
+    assert "smallest" not in confused.sentence  # they have a feature each
     assert confused.smoothness.alpha is None
     assert {confused.smoothness.own, confused.smoothness.confused_with} == {"H1", "H2"}
     assert [each.c for each in confused.estimates] == [None] * 4
