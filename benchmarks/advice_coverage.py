@@ -62,7 +62,8 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=300)
     runs = parser.parse_args().runs
     print(
-        "| Simulated log | All limits hold | The gain of the threshold 0.25 is established |\n|---|---|---|"
+        "| Simulated log | All limits hold | The gain of the threshold 0.25 is established |\n"
+        "|---|---|---|"
     )
     for name, design in DESIGNS.items():
         truth, rng, held = true_gains(design), np.random.default_rng(0), []

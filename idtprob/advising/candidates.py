@@ -132,7 +132,15 @@ def _decisions(log: DecisionLog, column: pd.Series, positive: Any) -> Booleans:
         codes = label_codes(pd.concat([typed.iloc[first].astype(object), column.astype(object)]))
         if codes.max() < len(first):
             return log.decision[first][codes[len(first) :]]
-    return read_labels([column], positive)[0][0]
+    try:
+        return read_labels([column], positive)[0][0]
+    except InputError:
+        if positive is not None or label_codes(column).max() > 1:
+            raise
+        raise InputError(
+            f"It is not clear which label of the rule {column.name!r} means yes. Name it with "
+            f"--positive {column.name}=LABEL, or positive={{{column.name!r}: LABEL}} in Python."
+        ) from None
 
 
 def _threshold(log: DecisionLog, cut: float) -> float:

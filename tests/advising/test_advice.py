@@ -207,6 +207,7 @@ def test_a_log_with_one_outcome_still_compares_that_kind_of_error(ill):
         ({"rules": "coim"}, "Did you mean 'coin'"),
         ({"rules": "ill"}, "is the outcome"),
         ({"rules": "risk"}, "third label"),
+        ({"rules": {"toss": ["heads", "tails"] * 200}}, "--positive toss=LABEL"),
         ({"rules": [0.3]}, "thresholds="),
         ({"rules": {"short": [1, 0]}}, "one decision per row"),
         ({"rules": {"gap": [None] + [1] * 399}}, "Row 0, column 'gap'"),
