@@ -100,8 +100,8 @@ def _criteria(problem: DecisionProblem, found: Dominance, optimism: float) -> di
 
     mixed = (1 - optimism) * low + optimism * high
     return {
-        "dominant": found.dominates.all(axis=1),
-        "maximal": ~found.beats.any(axis=0),
+        "dominant": np.asarray(found.dominates.all(axis=1)),
+        "maximal": np.asarray(~found.beats.any(axis=0)),
         "e_admissible": np.array([isinstance(each, Point) for each in found.admissible]),
         "undetermined": np.array([each == "undetermined" for each in found.admissible]),
         "interval_dominance": reaches(high, low),

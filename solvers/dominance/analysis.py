@@ -102,7 +102,7 @@ def _strict(extremes: Extremes, gain: Floats, point: Point) -> Point:
     if extremes.delta or extremes.max_delta is None:
         return point
     weights = point.probability @ gain
-    rise = weights @ extremes.centre - point.value
+    rise = float(weights @ extremes.centre) - point.value
     share = min(0.1, -point.value / rise / 2) if rise > 0 else 0.1
     utility = point.utility + share * (extremes.centre - point.utility)
     return Point(float(weights @ utility), point.probability, utility)
@@ -135,7 +135,7 @@ def _admissible(
         if tie is None:
             return "never"
         starts.append(tie.probability)
-    rivals = np.flatnonzero(undominated & ~dominates[act])
+    rivals = np.flatnonzero(undominated & ~dominates[act]).tolist()
     starts += [hopes[act, rival] for rival in rivals if (act, rival) in hopes]
     starts = [np.mean(starts or [typical], axis=0), *starts][:_MOST_STARTS]
     return search.verdict(payoffs[act] - payoffs[rivals], starts)

@@ -16,7 +16,7 @@ TOLERANCE = 1e-9
 """A difference this small, relative to the quantities compared, counts as 0."""
 
 _RESIDUAL = 1e-7
-_OPTIONS = {
+_OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
