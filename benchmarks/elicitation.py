@@ -18,7 +18,9 @@ import numpy as np
 from idtprob import Interview, elicit
 from idtprob.models import CredalSet, DecisionProblem, PreferenceSystem, SimulatedRespondent
 
-QUESTIONS_PER_CONSEQUENCE = 6  # an interview still open by then counts as endless
+# Questions per consequence after which an interview counts as endless. Guided ones are slower to
+# simulate, and giving up on them sooner can only count against them.
+PATIENCE = {"random": 6, "guided": 2}
 EARLIER, EARLIER_NOISE = 3, 0.05
 
 
@@ -79,7 +81,7 @@ def questions(case: Case, waits: list[float], **settings: Any) -> float:
         answer, last = respondent(question), time.perf_counter()
         return answer
 
-    most = QUESTIONS_PER_CONSEQUENCE * len(case.utility)
+    most = PATIENCE[settings.get("order", "guided")] * len(case.utility)
     found = elicit(case.problem, timed, most_questions=most, **settings)
     if not set(found.dominant) <= set(case.dominant):
         sys.exit(f"Wrong: {found.dominant} in place of {case.dominant}.")

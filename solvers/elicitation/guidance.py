@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg
 
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import SolverFailure
@@ -23,7 +23,7 @@ from idtprob.solvers.elicitation.guesses import Profile, guesses
 from idtprob.solvers.elicitation.standing import Standing
 
 _GUESSES = 20
-_TIME_LEVELS = 10
+_TIME_LEVELS, _FINE_LEVELS = 10, 60
 
 # What a proof pays to lean on something. The less predictable an answer, the dearer.
 _DIRECTION, _LABEL, _TIE_BROKEN, _UNPROVED = 0.9, 1.0, 2.0, 8.0
@@ -73,15 +73,15 @@ class _Proofs:
         steps[steps @ utility < 0] *= -1
         sizes, procedure = steps @ utility, self.transcript.procedure
         free = np.vstack([self.known, unit, -unit])
-        rows = [sparse.csr_array(np.vstack([free, steps[self.fresh]]))]
+        rows = [np.vstack([free, steps[self.fresh]])]
         owners = [np.full(len(free), self.count), self.owner[self.fresh]]
         costs = [np.zeros(len(self.known)), np.full(2 * len(unit), _UNPROVED)]
         costs.append(np.full(self.fresh.sum(), _DIRECTION))
         ladders = [(self.fresh | self.measured, self._levels(sizes), _LABEL * self.fresh)]
         if procedure.name == "hierarchical":
             price = np.where(self.measured, _TIE_BROKEN / 4, _TIE_BROKEN) + _LABEL * self.fresh
-            ladders.append((~self.measured | self.untied, sizes.round(9), price))
-        rungs = []
+            ladders.append((~self.measured | self.untied, _binned(sizes, _FINE_LEVELS), price))
+        rungs = [np.zeros((len(rows[0]), 0))]
         for kept, levels, price in ladders:
             if kept.any():
                 on_steps, on_rungs, source = _ladder(steps[kept], levels[kept])
@@ -89,8 +89,7 @@ class _Proofs:
                 rungs.append(on_rungs)
                 owners.append(np.append(self.owner[kept], self.count)[source])
                 costs.append(np.append(price[kept], 0.0)[source])
-        no_rungs = sparse.csr_array((rows[0].shape[0], 0))
-        matrix = sparse.hstack([sparse.vstack(rows), sparse.block_diag([no_rungs, *rungs])]).T
+        matrix = np.hstack([np.vstack(rows), linalg.block_diag(*rungs)]).T
         target = np.pad(weights, (0, matrix.shape[0] - len(weights)))
         proof = LinearProgram(matrix, target, target, 0, np.inf).optimum(np.concatenate(costs))
         return np.bincount(np.concatenate(owners), proof.round(9), self.count + 1)[:-1]
@@ -99,22 +98,26 @@ class _Proofs:
         """The first label that each step would get, in line with the labels already given."""
         top, scale = sizes.max() + 1e-9, self.transcript.procedure.scale
         if not scale:
-            return np.floor(_TIME_LEVELS * sizes / top)
+            return _binned(sizes, _TIME_LEVELS)
         given = np.array([labels[0] for labels in self.transcript.labels.values()])
         order = np.argsort(sizes[self.measured])
         known = [0, *sizes[self.measured][order], top], [0.5, *given[order], scale + 0.5]
         return np.clip(np.interp(sizes, *known).round(), 1, scale)
 
 
-def _ladder(steps: Floats, levels: Floats) -> tuple[sparse.csr_array, sparse.csr_array, Integers]:
+def _binned(sizes: Floats, bins: int) -> Floats:
+    return np.floor(bins * sizes / (sizes.max() + 1e-9))
+
+
+def _ladder(steps: Floats, levels: Floats) -> tuple[Floats, Floats, Integers]:
     """Rows that put each step between two unknown rungs, and the rungs in order.
 
     That takes two rows a step, where comparing steps directly would take one for each pair of them.
     Returns the rows' parts on utilities and on rungs, and the step behind each row, or -1.
     """
     level = np.unique(levels, return_inverse=True)[1]
-    rung = sparse.eye_array(level.max() + 2, format="csr")
-    on_rungs = sparse.vstack([-rung[level], rung[level + 1], rung[1:] - rung[:-1], rung[:1]])
+    rung = np.eye(level.max() + 2)
+    on_rungs = np.vstack([-rung[level], rung[level + 1], rung[1:] - rung[:-1], rung[:1]])
     order = np.zeros((rung.shape[0], steps.shape[1]))
     source = np.append(np.tile(np.arange(len(steps)), 2), np.full(len(order), -1))
-    return sparse.csr_array(np.vstack([steps, -steps, order])), on_rungs, source
+    return np.vstack([steps, -steps, order]), on_rungs, source

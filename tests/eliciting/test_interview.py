@@ -13,7 +13,8 @@ from idtprob.models import (
     SimulatedRespondent,
     UtilityPolytope,
 )
-from idtprob.solvers.dominance import vertices
+from idtprob.solvers.dominance.extremes import PersistentExtremes
+from idtprob.solvers.dominance.vertices import TooManyVertices
 from idtprob.solvers.elicitation.guesses import guesses, profile
 from idtprob.solvers.elicitation.standing import representation
 
@@ -59,12 +60,13 @@ def test_stated_preferences_are_used_and_not_asked(gamble):
     assert [reply.question.kind for reply in found.replies] == ["strength"] * 2
 
 
-def test_guidance_halves_the_questions_on_the_example(slides, respondent):
-    guided, at_random = (
-        np.median([len(elicit(slides, respondent, order=o, seed=s).replies) for s in range(3)])
-        for o in ("guided", "random")
-    )
-    assert guided <= at_random / 2
+@pytest.mark.parametrize("procedure", ["labels", "hierarchical", "times"])
+def test_guidance_finds_the_two_questions_that_matter_among_66(gamble, procedure):
+    utility = {"cake": 1, "tea": 0.8, "water": 0} | {f"spare {at}": at / 9 for at in range(9)}
+    problem = DecisionProblem(gamble.acts, gamble.beliefs, PreferenceSystem(list(utility)))
+    found = elicit(problem, SimulatedRespondent(utility), procedure=procedure, most_questions=3)
+    assert found.dominant == ("safe",)
+    assert {("cake", "tea"), ("tea", "water")} <= {reply.step for reply in found.replies}
 
 
 def test_guesses_agree_with_the_answers_and_follow_like_minded_respondents():
@@ -210,12 +212,13 @@ def test_it_stops_when_only_the_probabilities_matter():
 
 
 def test_too_many_vertices_is_undetermined_and_never_a_guess(monkeypatch, gamble):
-    acts = {"safe": ["tea"] * 2, "risky": ["cake", "water"]}
-    problem = DecisionProblem(acts, CredalSet.intervals([0.2, 0.6], [0.4, 0.8]), gamble.preferences)
-    respondent = SimulatedRespondent({"cake": 1, "tea": 0.8, "water": 0, "toast": 0})
-    assert elicit(problem, respondent).dominant == ("safe",)
-    monkeypatch.setattr(vertices, "MOST_VERTICES", 1)
-    found = elicit(problem, respondent)
+    def unable_to_prove(self, gain, below=PersistentExtremes.below):
+        if (counterexample := below(self, gain)) is None:
+            raise TooManyVertices
+        return counterexample
+
+    monkeypatch.setattr(PersistentExtremes, "below", unable_to_prove)
+    found = elicit(gamble, SimulatedRespondent({"cake": 1, "tea": 0.8, "water": 0, "toast": 0}))
     assert not found.dominant
     assert "undetermined" in found.warnings[-1]
 
