@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 from idtprob.core.errors import InputError
+from idtprob.core.workers import checked_jobs as checked_jobs
 
 
 def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
@@ -23,11 +24,6 @@ def between(name: str, value: Any, low: float, high: float, example: float) -> f
         limits = f"be above {low}" if high == math.inf else f"lie strictly between {low} and {high}"
         raise InputError(f"{name} must {limits}, such as {example}, not {value!r}.")
     return float(value)
-
-
-def checked_jobs(jobs: Any) -> int:
-    """A number of workers, as joblib reads it."""
-    return -1 if jobs == -1 else whole("jobs, unless it is -1 for every core,", jobs)
 
 
 def _finite(value: Any) -> bool:
