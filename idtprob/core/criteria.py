@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -37,7 +38,7 @@ class Criterion:
 
 def folded(name: object) -> str:
     """The form in which names of criteria and of levels are matched."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def parse_criteria(given: str | Iterable[str]) -> tuple[Criterion, ...]:

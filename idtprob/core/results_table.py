@@ -152,7 +152,11 @@ class ResultsTable:
                 "names, and try every item on the same cases."
             )
         if not drop:
-            raise InputError(f"{lack}. Add it, or leave such cases out with {_DROP}.")
+            # A misspelt case is lacking for the other items, and its right spelling for this one.
+            own = np.array(self.cases)[~complete & ~lacking[item].all(axis=1)].tolist()
+            close = names.nearest(self.cases[case], (x for x in own if x != self.cases[case]))
+            hint = f" If {close!r} is the same case, spell them alike." if close else ""
+            raise InputError(f"{lack}. Add it, or leave such cases out with {_DROP}.{hint}")
         dropped = [repr(name) for name, kept in zip(self.cases, complete, strict=True) if not kept]
         self.warnings += (
             f"Left out {len(dropped):,} of {len(complete):,} cases for every item, since some "

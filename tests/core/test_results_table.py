@@ -89,6 +89,7 @@ def test_a_missing_result_is_named_and_dropped_only_on_request(wide, lose):
         ({"speed": "quick"}, {}, "Row 0, column 'speed': 'quick' is not a level"),
         ({"error": [0, 0, np.inf, 0]}, {}, "Row 2, column 'error': inf is not a finite"),
         ({"model": ["a", "a", " ", "b"]}, {}, "Row 2, column 'model': the name is missing"),
+        ({"data": ["x", "iris", "x", "Iris"]}, {}, "If 'iris' is the same case"),
         ({"model": "a"}, {}, "needs 2 to"),
         ({"data": list("wxyz")}, {}, "no case has results for every item"),
         ({}, {"criteria": "speed:max"}, "list them in rising order"),

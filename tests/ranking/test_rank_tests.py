@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import idtprob
+from idtprob.core.progress import displayed
 from idtprob.ranking import resamples
 from idtprob.ranking.significance import bonferroni, holm
 
@@ -89,6 +90,22 @@ def test_pairing_finds_a_steady_gain_that_pooling_misses(table_of):
     )
     assert (paired.significant, pooled.significant) == ((("A", "B"),), ())
     assert paired.significant_order() == (("A", "B"), (("A", "B"),))
+
+
+def test_progress_counts_batches_and_an_interrupt_leaves_the_rest_undone(table_of, monkeypatch):
+    started, totals, bracket = [], [], resamples._bracket
+
+    def interrupted(steps, description, total):
+        totals.append(total)
+        for step in steps:
+            if started:
+                raise KeyboardInterrupt
+            yield step
+
+    monkeypatch.setattr(resamples, "_bracket", lambda *task: started.append(1) or bracket(*task))
+    with displayed(interrupted), pytest.raises(KeyboardInterrupt):
+        idtprob.rank(table_of(np.arange(24).reshape(2, 12)), permutations=2000, jobs=1)
+    assert (totals, started) == ([1, 4], [1])
 
 
 def test_holm_and_bonferroni_by_hand():
