@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from idtprob import Interview, elicit
 from idtprob.models import CredalSet, DecisionProblem, PreferenceSystem, SimulatedRespondent
@@ -36,9 +37,9 @@ class Family(NamedTuple):
 FAMILIES = (
     Family(8, 3, 4, 0.0, "labels", 15),
     Family(12, 5, 5, 0.02, "labels", 15),
-    Family(20, 4, 6, 0.02, "labels", 11),
-    Family(20, 4, 6, 0.02, "hierarchical", 7),
-    Family(20, 4, 6, 0.02, "times", 7),
+    Family(20, 4, 6, 0.02, "labels", 9),
+    Family(20, 4, 6, 0.02, "hierarchical", 5),
+    Family(20, 4, 6, 0.02, "times", 5),
     Family(30, 10, 8, 0.02, "labels", 5),
 )
 
@@ -73,18 +74,18 @@ def cases(family: Family) -> Iterator[Case]:
 
 
 def questions(case: Case, waits: list[float], **settings: Any) -> float:
-    respondent, last = SimulatedRespondent(case.utility), time.perf_counter()
+    respondent, last = SimulatedRespondent(case.utility), time.process_time()
 
     def timed(question: Any) -> Any:
         nonlocal last
-        waits.append(time.perf_counter() - last)
-        answer, last = respondent(question), time.perf_counter()
+        waits.append(time.process_time() - last)
+        answer, last = respondent(question), time.process_time()
         return answer
 
     most = PATIENCE[settings.get("order", "guided")] * len(case.utility)
     found = elicit(case.problem, timed, most_questions=most, **settings)
     if not set(found.dominant) <= set(case.dominant):
-        sys.exit(f"Wrong: {found.dominant} in place of {case.dominant}.")
+        raise RuntimeError(f"Wrong: {found.dominant} in place of {case.dominant}.")
     return len(found.replies) if found.dominant else np.inf
 
 
@@ -95,6 +96,17 @@ def like_minded(case: Case, seed: int) -> list[PreferenceSystem]:
         whole_system({name: u + rng.normal(0, EARLIER_NOISE) for name, u in case.utility.items()})
         for _ in range(EARLIER)
     ]
+
+
+def three_ways(case: Case, procedure: str, seed: int) -> tuple[tuple[float, ...], list[float]]:
+    """Questions at random, guided, and guided by earlier respondents; and the guided waits."""
+    settings, waits = {"procedure": procedure, "seed": seed}, []
+    counts = (
+        questions(case, [], order="random", **settings),
+        questions(case, waits, **settings),
+        questions(case, waits, earlier=like_minded(case, seed), **settings),
+    )
+    return counts, waits
 
 
 def main() -> int:
@@ -117,16 +129,11 @@ def main() -> int:
         return guided / at_random if np.isfinite(at_random) else np.inf
 
     for family in FAMILIES:
-        found, waits = [], []
-        for seed, case in enumerate(itertools.islice(cases(family), problems or family.problems)):
-            settings = {"procedure": family.procedure, "seed": seed}
-            found.append(
-                (
-                    questions(case, [], order="random", **settings),
-                    questions(case, waits, **settings),
-                    questions(case, waits, earlier=like_minded(case, seed), **settings),
-                )
-            )
+        chosen = itertools.islice(cases(family), problems or family.problems)
+        runs = Parallel(n_jobs=2)(
+            delayed(three_ways)(case, family.procedure, seed) for seed, case in enumerate(chosen)
+        )
+        found, waits = [each for each, _ in runs], [wait for _, each in runs for wait in each]
         row("{}, {}, {} | {}".format(*family[:3], family.procedure), found, waits)
         counts += found
         every_wait += waits

@@ -116,7 +116,8 @@ class Dialogue:
         return Answer(_CHOICES[line], seconds=seconds)
 
     def _strength(self, question: Question, choice: str) -> Answer:
-        better, worse = Reply(question, Answer(choice)).step or ()
+        pair = question.first, question.second
+        better, worse = pair if choice == "first" else pair[::-1]
         prompt = (
             f"How strongly do you prefer {better} to {worse}?\n"
             f"1 (least) to {question.labels} (most), ? if you cannot say, n if you do not prefer it"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -119,7 +120,9 @@ def elicit(
     if output is not None:
         replace_file(output, problem_to_toml(found.problem).encode())
     if report is not None:
-        reports.elicit_report(report, found=found, command=options.command_line())
+        # Repeating --undo would withdraw another answer.
+        command = re.sub(r" --undo[ =]\d+", "", options.command_line())
+        reports.elicit_report(report, found=found, command=command)
     answer = found.to_dict() | {"saved": save, "output": output}
     finish(answer, warnings, None if as_json else lambda: _show(found, save, output, resume))
 

@@ -129,9 +129,8 @@ class Interview:
             raise InputError("The interview is over, so there is no question to answer.")
         if pair is not None and (not names.is_list(pair) or len(pair) != 2):
             raise InputError(f'The pair must be two names, as in ("a", "b"), not {pair!r:.60}.')
-        scale = self._now.saved.procedure.scale
-        question = Question(*pair, labels=scale) if pair else self.question
-        self.record(checked_reply(question, answer))  # type: ignore[arg-type]
+        question = self.question if pair is None else Question(str(pair[0]), str(pair[1]))
+        self.record(Reply(question, answer))  # type: ignore[arg-type]
 
     def record(self, reply: Reply) -> None:
         """The same for a whole reply, such as a ``Contradiction``'s once its cause is undone."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from idtprob.core import names
+from idtprob.core.notebook import notebook_html
 from idtprob.eliciting.contradictions import Contradiction
 from idtprob.eliciting.file_format import reply_fields, stated_in
 from idtprob.models.decision_problem import DecisionProblem
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("round", "first", "second", "choice", "strength", "seconds", "in words")
-_MOST_SHOWN = 30
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,11 +132,5 @@ class Elicitation:
         return "\n".join([self.conclusion, *(f"Warning: {each}" for each in self.warnings)])
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{escape(str(each))}</li>" for each in self.replies[:_MOST_SHOWN])
-        notes = ["to_frame() lists the other answers."] * (len(self.replies) > _MOST_SHOWN)
-        notes += [f"Warning: {each}" for each in self.warnings]
-        # The classes keep a notebook from reading $ in a name as mathematics.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self.conclusion)}</p>'
-            f"<ol>{items}</ol>{''.join(f'<p>{escape(each)}</p>' for each in notes)}</div>"
-        )
+        answers = [self.to_frame()[["in words"]]] if self.replies else []
+        return notebook_html(self.conclusion, *answers, warnings=self.warnings)

@@ -73,7 +73,7 @@ def _scale(found: Elicitation) -> str:
         )
     return (
         f"Strengths run from 1 to {procedure.scale}. A higher one is taken to mean a larger "
-        "difference in utility; equal ones are not taken to mean equal differences."
+        "difference in utility; equal ones mean equal differences only where that was confirmed."
     ) + " Ties were labelled again on the same scale." * (found.rounds > 1)
 
 

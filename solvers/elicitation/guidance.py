@@ -92,7 +92,8 @@ class _Proofs:
         matrix = np.hstack([np.vstack(rows), linalg.block_diag(*rungs)]).T
         target = np.pad(weights, (0, matrix.shape[0] - len(weights)))
         proof = LinearProgram(matrix, target, target, 0, np.inf).optimum(np.concatenate(costs))
-        return np.bincount(np.concatenate(owners), proof.round(9), self.count + 1)[:-1]
+        used = np.bincount(np.concatenate(owners), proof.round(9), self.count + 1)
+        return used[:-1].astype(float)
 
     def _levels(self, sizes: Floats) -> Floats:
         """The first label that each step would get, in line with the labels already given."""
