@@ -72,13 +72,15 @@ class Resamples:
 class Question(NamedTuple):
     """On which side of each cut do a duel's resampled margins lie? No cuts asks for their values.
 
-    ``low`` and ``high`` are bounds known from earlier questions.
+    ``low`` and ``high`` are bounds known from earlier questions. ``give_up`` is as in
+    ``MarginProblem``.
     """
 
     duel: Duel
     cuts: tuple[float, ...]
     low: Floats | None = None
     high: Floats | None = None
+    give_up: float = math.inf
 
 
 class Resampler:
@@ -93,14 +95,7 @@ class Resampler:
         plans = [Resamples.of(each.duel, self.settings) for each in questions]
         known = [_bounds(each, plan.count) for each, plan in zip(questions, plans, strict=True)]
         tasks = (
-            (
-                _light(each.duel),
-                plan,
-                start,
-                wanted[start : start + _CHUNK],
-                each.cuts,
-                self.settings,
-            )
+            (_light(each), plan, start, wanted[start : start + _CHUNK], self.settings)
             for each, plan, (_, _, wanted) in zip(questions, plans, known, strict=True)
             for start in range(0, plan.count, _CHUNK)
         )
@@ -132,29 +127,27 @@ def _bounds(question: Question, count: int) -> tuple[Floats, Floats, Booleans]:
     )
 
 
-def _light(duel: Duel) -> Duel:
-    return replace(duel, witnesses=np.zeros(0))
+def _light(question: Question) -> Question:
+    """Without what a worker has no use for."""
+    duel = replace(question.duel, witnesses=np.zeros(0))
+    return question._replace(duel=duel, low=None, high=None)
 
 
 def _bracket(
-    duel: Duel,
-    plan: Resamples,
-    start: int,
-    wanted: Booleans,
-    cuts: tuple[float, ...],
-    settings: Settings,
+    question: Question, plan: Resamples, start: int, wanted: Booleans, settings: Settings
 ) -> tuple[Floats, Floats, Counter[str]]:
     if not wanted.any():
         return np.zeros(0), np.zeros(0), Counter()
-    cases = duel.sides.shape[1]
+    duel, cases = question.duel, question.duel.sides.shape[1]
     gained, lost = (hand[wanted] for hand in plan.hands(start))
     problem = MarginProblem(
         polytope_of(duel.vectors),
         signed_counts(gained, lost, len(duel.vectors.points)),
         duel.delta,
-        tuple(cases * cut for cut in cuts),
+        tuple(cases * cut for cut in question.cuts),
         duel.vectors.at_least(),
         duel.room.hints,
+        question.give_up,
     )
     found, solver = settings.solve(problem)
     return found.low / cases, found.high / cases, Counter({solver: found.solves})

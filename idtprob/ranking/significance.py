@@ -119,7 +119,8 @@ def _survived(answer: Question, k: int, possibly: int, alpha: float, resampler: 
         possibly := min(possibly, most(answer.high))
     ):
         k = min(possibly, max(k, surely + 2))
-        asked = answer._replace(cuts=(cuts[k],))
+        # That a test no longer rejects is quickly shown, by a few resamples below the cut.
+        asked = answer._replace(cuts=(cuts[k],), give_up=alpha * (plan.count + 1) + 1)
         (answer,) = resampler.answers([asked], f"Contaminating {k} cases")
         if most(answer.high) >= k:
             surely = k

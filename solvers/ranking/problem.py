@@ -21,6 +21,8 @@ class MarginProblem:
         order: If known, which consequences are at least as good as which under every utility.
             Utilities must then lie in [0, 1].
         hints: Inequalities that mattered in a similar problem.
+        give_up: Once more minima than this are known not to be above the lowest cut, the others
+            may be left open.
     """
 
     utilities: UtilityPolytope
@@ -29,11 +31,14 @@ class MarginProblem:
     cuts: tuple[float, ...] = ()
     order: Booleans | None = None
     hints: Integers = field(default_factory=lambda: np.zeros(0, np.intp))
+    give_up: float = np.inf
 
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """Each minimum lies in [``low``, ``high``], and no cut lies in [``low``, ``high``).
+    """Each minimum lies in [``low``, ``high``].
+
+    No cut lies in [``low``, ``high``), unless the solver was allowed to give up.
 
     Attributes:
         witnesses: Without cuts, the utility that attains each minimum, which is then ``high``.

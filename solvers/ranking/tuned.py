@@ -55,6 +55,8 @@ class _Bracketing:
         return self.cuts[np.searchsorted(self.cuts, self.high[rows]) - 1]
 
     def _open(self) -> Integers:
+        if (self.high <= self.cuts[1]).sum() > self.problem.give_up:
+            return np.zeros(0, np.intp)
         targets = self._targets()
         return np.flatnonzero((self.low <= targets) & np.isfinite(targets))
 

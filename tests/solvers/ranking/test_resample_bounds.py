@@ -51,6 +51,14 @@ def test_brackets_hold_each_minimum_and_settle_each_cut(solved, ranks, nudge):
         assert ((found.high > cut) == (exact > cut)).all()
 
 
+def test_giving_up_needs_enough_minima_below_the_cut(solved):
+    problem, exact = solved
+    cut = np.sort(exact)[40] + 1e-8
+    whole, early = (solve_tuned(replace(problem, cuts=(cut,), give_up=x)) for x in (60, 3))
+    assert 3 < (early.high <= cut).sum() <= (whole.high <= cut).sum() == (exact <= cut).sum()
+    assert early.solves < whole.solves
+
+
 def test_lower_bounds_hold_and_the_shared_dual_comes_close(solved):
     problem, exact = solved
     assert (matching_bounds(problem.weights, problem.order) <= exact + 1e-9).all()
