@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from idtprob.core.arrays import Floats
+from idtprob.core.notebook import notebook_html
 from idtprob.models.statistical import StatisticalProblem
 from idtprob.solvers.catalogue import registry
 from idtprob.solvers.dominance.expectations import expectation_bounds
@@ -59,10 +59,7 @@ class OptimalRule:
         return f"{self._headline()}\n{self.to_frame().round(4)}"
 
     def _repr_html_(self) -> str:
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self._headline())}</p>'
-            f"{self.to_frame().to_html(float_format='{:.4g}'.format, max_rows=60)}</div>"
-        )
+        return notebook_html(self._headline(), self.to_frame())
 
     def _headline(self) -> str:
         if self.criterion == "bayes":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from html import escape
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from idtprob.advising import wording
 from idtprob.advising.link import Range
 from idtprob.advising.sample import Evidence, Sample
+from idtprob.core.notebook import notebook_html
 from idtprob.deciding.result import Choice
 
 _RANGES = ("loss", "gain", "gain_limits", "share_saved")
@@ -127,16 +127,8 @@ class Advice:
         return "\n".join([wording.scope(self), self.conclusion, table, wording.UNITS, *warnings])
 
     def _repr_html_(self) -> str:
-        def paragraphs(*texts: str) -> str:
-            return "".join(f"<p>{escape(each)}</p>" for each in texts)
-
-        notes = paragraphs(wording.UNITS, *(f"Warning: {each}" for each in self.warnings))
-        # The classes keep a notebook from reading $ in a name as mathematics.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"{paragraphs(wording.scope(self), self.conclusion)}"
-            f"{self._table().to_html(index=False)}{notes}</div>"
-        )
+        parts = wording.scope(self), self.conclusion, self._table(), wording.UNITS
+        return notebook_html(*parts, warnings=self.warnings)
 
     def _table(self) -> pd.DataFrame:
         titles, rows = wording.table(self)

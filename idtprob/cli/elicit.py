@@ -72,8 +72,8 @@ def elicit(
     """Ask about preferences until one act dominates. Every answer is saved as it is given."""
     import idtprob
     from idtprob.cli.dialogue import Dialogue, tell
+    from idtprob.core.files import replace_file
     from idtprob.deciding.writing import problem_to_toml
-    from idtprob.eliciting.storage import replace_file
 
     try:
         stated = idtprob.read_problem(problem, encoding=encoding)

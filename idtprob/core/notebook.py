@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 _MOST_ROWS = 60
 
 
-def notebook_html(*parts: str | pd.DataFrame, warnings: Iterable[str] = ()) -> str:
+def notebook_html(*parts: str | pd.DataFrame, warnings: Iterable[str] = (), digits: int = 4) -> str:
     """Sentences and tables in order, then the warnings. An index without a name is left out."""
     body = "".join(
         f"<p>{escape(part)}</p>"
         if isinstance(part, str)
         else part.to_html(
-            index=any(part.index.names), float_format="{:.4g}".format, max_rows=_MOST_ROWS
+            index=any(part.index.names), float_format=f"{{:.{digits}g}}".format, max_rows=_MOST_ROWS
         )
         for part in (*parts, *(f"Warning: {each}" for each in warnings))
     )

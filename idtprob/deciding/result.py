@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from idtprob.core import names
+from idtprob.core.notebook import notebook_html
 from idtprob.models.decision_problem import DecisionProblem
 from idtprob.solvers.dominance.analysis import Dominance
 from idtprob.solvers.dominance.extremes import Point
@@ -136,12 +136,7 @@ class Choice:
         frame = self.to_frame()
         for criterion in CRITERIA:
             frame[criterion] = frame[criterion].map(lambda kept: marks.get(kept, "undetermined"))
-        notes = "".join(f"<p>Warning: {escape(each)}</p>" for each in self.warnings)
-        # The classes keep a notebook from reading $ in a name as mathematics.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self.conclusion)}</p>'
-            f"{frame.to_html(float_format='{:.6g}'.format)}{notes}</div>"
-        )
+        return notebook_html(self.conclusion, frame, warnings=self.warnings, digits=6)
 
     def _at(self, act: str) -> int:
         if str(act) not in self.names:

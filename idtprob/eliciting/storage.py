@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import shutil
-import uuid
-from contextlib import suppress
 from pathlib import Path
 
 from idtprob.core.errors import InputError
+from idtprob.core.files import replace_file
 from idtprob.eliciting import file_format
 from idtprob.eliciting.file_format import Saved
 
@@ -52,27 +50,3 @@ class InterviewFile:
             return self._real.read_bytes()
         except OSError as error:
             raise self.refusal(f"cannot be read: {error.strerror}") from None
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    """Write beside the file, flush to the disk, and only then rename over it."""
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
-    try:
-        if target.exists() and not os.access(target, os.W_OK):
-            raise InputError(f"Cannot write {str(path)!r}: it is read-only. Choose another path.")
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {str(path)!r}: {error.strerror}. Anything saved before is intact. Put "
-            "that right, or choose another path."
-        ) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()

@@ -16,8 +16,9 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from idtprob.core.files import replace_file
 from idtprob.plots import style
-from idtprob.reports.files import write_atomically
+from idtprob.reports.files import check_writable
 
 # Text stays text, so that the browser's fonts draw names in any script. The salt fixes the ids.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "idtprob"}
@@ -93,7 +94,8 @@ def write_report(
         image=_image,
         paragraphs=_paragraphs,
     )
-    write_atomically(path, page)
+    check_writable(path)
+    replace_file(path, page.encode())
 
 
 def _paragraphs(text: str | Sequence[str]) -> list[str]:

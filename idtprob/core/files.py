@@ -1,0 +1,58 @@
+"""Writes a file so that a failure, or a kill, leaves the previous one as it was."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from idtprob.core.errors import InputError
+
+
+def check_replaceable(path: str | Path) -> None:
+    """Raise ``InputError`` now if the file could not be written. It leaves nothing behind."""
+    with _draft(path) as (draft, _):
+        draft.touch(exist_ok=False)
+
+
+def replace_file(path: str | Path, data: bytes) -> None:
+    """Write beside the file, flush to the disk, and only then rename over it."""
+    with _draft(path) as (draft, target):
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+@contextmanager
+def _draft(path: str | Path) -> Iterator[tuple[Path, Path]]:
+    """A free name beside the file, which is gone afterwards, and the file's real path."""
+
+    def refusal(why: str) -> InputError:
+        return InputError(
+            f"Cannot write {str(path)!r}: {why}. Anything saved before is intact. Put that right, "
+            "or choose another path."
+        )
+
+    try:
+        target = Path(os.path.realpath(path))
+        if not target.parent.is_dir():
+            raise refusal("its folder does not exist")
+        if target.exists() and not target.is_file():
+            raise refusal("it is a folder or a device")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise refusal("it is read-only")
+        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            yield draft, target
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+    except OSError as error:
+        raise refusal(str(error.strerror or error)) from error
