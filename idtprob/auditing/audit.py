@@ -12,6 +12,7 @@ from idtprob.auditing.groups import Groups, Unusable, fit_group, pooled_over_dec
 from idtprob.auditing.matching import matched
 from idtprob.auditing.pairs import difference, refuting_warnings
 from idtprob.auditing.result import Audit
+from idtprob.auditing.second_opinion import Approach, other_approaches, spanning, unrefuted
 from idtprob.core.differences import Difference, checked_margin
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
@@ -47,7 +48,8 @@ def audit(
 
     Each group is fitted alone, with its own noise and, if that is estimated, its own risk model
     (Laidlaw and Russell 2021, section 5.1). If the log names deciders, each pair of groups is
-    compared within them. A verdict is withheld where the data refute an assumption behind it.
+    compared within them. A verdict is withheld where the data refute an assumption behind it,
+    unless that is the shape of the noise and the verdict also holds without that shape.
 
     ``margin`` is the difference in c that counts as equivalent. The other arguments are those of
     ``fit``.
@@ -84,26 +86,47 @@ def audit_groups(
     within = log.decider is not None
     joint = replace(settings, level=1 - (1 - settings.level) / (2 * pairs if within else counted))
 
-    @cache
-    def jointly(name: str) -> Estimate:
-        return fit_group(model, name, risks[name], method, joint)
+    asked = Approach(model, method)
+    fallbacks = other_approaches(asked)
 
-    def compared(a: str, b: str) -> Difference:
-        first, second = estimates[a], estimates[b]
+    def fitted(way: Approach, name: str, own: Risks | Unusable, how: Settings) -> Estimate:
+        return fit_group(way.model, name, own, way.method, how)
+
+    @cache
+    def alone(way: Approach, name: str) -> Estimate:
+        return estimates[name] if way is asked else fitted(way, name, risks[name], settings)
+
+    @cache
+    def jointly(way: Approach, name: str) -> Estimate:
+        return fitted(way, name, risks[name], joint)
+
+    def under(way: Approach, a: str, b: str) -> Difference:
+        first, second = alone(way, a), alone(way, b)
         compare = partial(difference, pairs=pairs, margin=margin)
         own, other = risks[a], risks[b]
         if not (within and isinstance(own, Risks) and isinstance(other, Risks)):
             refuting = refuting_warnings(first, second)
-            return compare(first, second, lambda: (jointly(a), jointly(b)), refuting=refuting)
+            return compare(
+                first, second, lambda: (jointly(way, a), jointly(way, b)), refuting=refuting
+            )
 
         def both(how: Settings) -> tuple[Estimate, Estimate]:
             of_a = alike.first if alike else Unusable(own.log, _UNMATCHED)
             of_b = alike.second if alike else Unusable(other.log, _UNMATCHED)
-            return fit_group(model, a, of_a, method, how), fit_group(model, b, of_b, method, how)
+            return fitted(way, a, of_a, how), fitted(way, b, of_b, how)
 
         alike = matched(own, other)
         refuting = refuting_warnings(first, second, of_risk=bool(alike and alike.finely))
         return compare(*both(settings), lambda: both(joint), refuting=refuting)
+
+    def compared(a: str, b: str) -> Difference:
+        found = under(asked, a, b)
+        withheld = found.low is None and found.face_value is not None
+        if withheld and not refuting_warnings(estimates[a], estimates[b], of_risk=True):
+            for way in fallbacks:
+                if unrefuted(alone(way, a)) and unrefuted(alone(way, b)):
+                    return spanning(found, under(way, a, b))
+        return found
 
     every = list(itertools.combinations(risks, 2))
     differences = tuple(compared(*pair) for pair in track(every, "Comparing groups", len(every)))

@@ -13,6 +13,7 @@ from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
 from idtprob.fitting.classes import risks_if_any
+from idtprob.fitting.dependence import FEW_CLUSTERS
 from idtprob.fitting.risks import Risks, distinct_cases
 from idtprob.fitting.settings import Settings
 from idtprob.fitting.solving import unanswered
@@ -27,6 +28,11 @@ from idtprob.models.deciders.pooling import PerDecider
 MOST_GROUPS = 30
 FEWEST_CASES = 20
 FEWEST_CASES_TO_ESTIMATE = 50
+
+_FEW_DECIDERS = (
+    f"With fewer than {FEW_CLUSTERS} deciders, c describes this mix of them, and its interval says "
+    "nothing of other deciders."
+)
 
 
 class Unusable(NamedTuple):
@@ -125,6 +131,9 @@ def rates(groups: Groups) -> pd.DataFrame:
 def _part(log: DecisionLog, rows: Integers) -> DecisionLog:
     part = log.take(rows)
     part._notes = []
-    if part.cluster is None:
-        part.cluster = part.decider
+    if part.cluster is None and part.decider is not None:
+        if len(part.decider.categories) >= FEW_CLUSTERS:
+            part.cluster = part.decider
+        else:
+            part._notes = [_FEW_DECIDERS]
     return part

@@ -10,6 +10,7 @@ import numpy as np
 from idtprob.core.differences import Difference, simultaneous_limits
 from idtprob.core.estimate import Estimate
 from idtprob.fitting.checks import Refuting, RefutingRisk
+from idtprob.fitting.identification import Evidence
 from idtprob.solvers.minimax.consistent import consistent_interval
 
 _PAIRED_DRAWS = 40_000
@@ -84,10 +85,22 @@ def _well_identified(estimate: Estimate) -> bool:
 
 
 def _unseen_gap(estimate: Estimate) -> float:
-    """If no decision is out of order, only the prior places c between the two that pin it."""
+    """The stretch without cases within which the decisions say nothing of where c lies.
+
+    A curve places c between two risks only if some decision is out of order, and a third risk can
+    test its shape. A step never does.
+    """
     problem = estimate._source.problem
-    found = consistent_interval(problem.risk, problem.log.decision)
-    return max(0.0, found.high - found.low)
+    risk, decision = problem.risk, problem.log.decision
+    found = consistent_interval(risk, decision)
+    if not found.empty:
+        return found.high - found.low
+    third_risk = ((risk > risk.min()) & (risk < risk.max())).any()
+    if problem.structure.stepped is None and third_risk:
+        return 0.0
+    assert estimate.c is not None
+    below, above = Evidence(risk, decision, None).gap_around(estimate.c)
+    return above - below
 
 
 def _paired(first: Estimate, second: Estimate) -> np.ndarray:

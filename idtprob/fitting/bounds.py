@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate
 from idtprob.core.log import DecisionLog
+from idtprob.core.progress import track
 from idtprob.core.solutions import Refutation
 from idtprob.fitting.checks import bands
+from idtprob.fitting.deciders import rows_by_decider
 from idtprob.fitting.dependence import cluster_effect, one_per_case
 from idtprob.fitting.identification import Finding, bounded, refuted
 from idtprob.fitting.settings import Settings
@@ -22,6 +25,7 @@ from idtprob.models.classes.base import HypothesisClass
 from idtprob.models.deciders.beliefs import TrueRisk
 from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
+from idtprob.models.deciders.pooling import PerDecider
 from idtprob.solvers.bounds.registered import BoundsProblem
 from idtprob.solvers.catalogue import registry
 
@@ -32,6 +36,8 @@ _FEW_VALUES = 20
 
 def fit_bounds(model: DecisionMaker, log: DecisionLog, settings: Settings) -> Estimate:
     """It needs no risk, so it serves where none can be estimated."""
+    if isinstance(model.costs, PerDecider) and log.decider is not None:
+        return _by_decider(model.using(costs=model.costs.costs), log, settings)
     name, seen = model.name, settings.cells
     if isinstance(model.belief, HypothesisClass):
         seen = seen or model.belief.columns
@@ -72,13 +78,29 @@ def fit_bounds(model: DecisionMaker, log: DecisionLog, settings: Settings) -> Es
     )
 
 
+def _by_decider(model: DecisionMaker, log: DecisionLog, settings: Settings) -> Estimate:
+    """Each decider alone, since deciders with different costs share no bound."""
+    reason = "Bounds pool nothing, so each decider has their own and the population has none."
+    whole = replace(fit_bounds(model, log, settings), diagnostics={}, warnings=())
+    whole = replace(whole, **bounded(0, 1, reason)._asdict())
+    unseen = replace(whole, reason="None of this decider's outcomes is known.")
+    deciders, groups = [], rows_by_decider(log)
+    for name, rows in track(groups.items(), "Bounding each decider", len(groups)):
+        own = log.take(rows)
+        assert own.outcome is not None
+        found = unseen if np.isnan(own.outcome).all() else fit_bounds(model, own, settings)
+        deciders.append(replace(found, decider=name))
+    warnings = (*log.notes, f"{reason} They can be wrong for a decider who errs; see --lapse.")
+    return replace(whole, deciders=tuple(deciders), warnings=warnings)
+
+
 def _cells(log: DecisionLog, seen: Sequence[str], seed: int) -> tuple[Integers, str]:
     count = int(np.clip(log.total // _DECISIONS_PER_BAND, 1, _BANDS))
     if seen:
         return _named_cells(log, seen, count), ", ".join(seen)
     if log.risk is not None:
         summary, defined_by = log.risk, "bands of the risk"
-    elif log.features is not None and 0 < log.decision.sum() < len(log):
+    elif count > 1 and log.features is not None and 0 < log.decision.sum() < len(log):
         from idtprob.solvers.risk import estimate_risk
 
         # Cells fitted to the outcomes would be chosen for their luck, so fit them to the decisions.

@@ -11,6 +11,8 @@ from scipy import special
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.log import DecisionLog
 
+FEW_CLUSTERS = 10  # fewer hardly show how much clusters differ
+
 
 class Curve(NamedTuple):
     """A logistic curve through the decisions, seen from each row.
@@ -95,6 +97,17 @@ def cluster_effect(
     block = log.cluster.codes if part is None else part * clusters + log.cluster.codes
     by_cluster = (np.bincount(block, weight * surprise) ** 2).sum()
     return max(1.0, float(by_cluster / by_row * clusters / max(clusters - 1, 1)))
+
+
+def few_clusters(log: DecisionLog, effect: float) -> list[str]:
+    """Why so many decisions say so little, if few clusters are the cause."""
+    if log.cluster is None or effect == 1 or len(log.cluster.categories) >= FEW_CLUSTERS:
+        return []
+    return [
+        f"Clusters are too few ({len(log.cluster.categories)}) to show how much they differ, so "
+        "the decisions count for far less than their number, and may not identify c. For the "
+        "costs of these clusters only, name their column with --decider instead of --cluster."
+    ]
 
 
 def deflated_weights(log: DecisionLog, effect: float) -> Floats | None:

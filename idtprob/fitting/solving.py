@@ -16,12 +16,13 @@ from idtprob.fitting.bounds import fit_bounds
 from idtprob.fitting.classes import on_induced_risks
 from idtprob.fitting.confounding import declared_confounding
 from idtprob.fitting.deciders import risks_at, rows_by_decider
-from idtprob.fitting.dependence import deflated_weights, one_per_case
+from idtprob.fitting.dependence import deflated_weights, few_clusters, one_per_case
 from idtprob.fitting.fitted import Fitted
 from idtprob.fitting.identification import Evidence, bounded, equal_tailed
 from idtprob.fitting.propagation import RiskDoubt, doubt_about, propagate
 from idtprob.fitting.risks import NoRisks, Risks
 from idtprob.fitting.settings import Settings
+from idtprob.models.classes.base import HypothesisClass
 from idtprob.models.deciders.beliefs import TrueRisk
 from idtprob.models.deciders.groups import PerGroup
 from idtprob.models.deciders.isolation import isolated
@@ -80,7 +81,9 @@ def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Setting
     if method == "bounds":
         return fit_bounds(model, log, settings)
     if isinstance(risks, NoRisks):
-        registry.applicable(FitProblem(model, log, risks.values, None), method, settings.solver)
+        induced = isinstance(model.belief, HypothesisClass)  # solvers never see a class
+        seen = model.using(belief=TrueRisk()) if induced else model
+        registry.applicable(FitProblem(seen, log, risks.values, None), method, settings.solver)
         found = unanswered(model, log, method, settings, "not identified", risks.reason)
         return replace(found, warnings=(*log.notes, risks.reason))
     model, risks = on_induced_risks(model, risks, settings.seed)
@@ -104,6 +107,7 @@ def fit_risks(model: DecisionMaker, risks: Risks, method: str, settings: Setting
         fields["assumption"] += f" The risk is estimated by {risks.fit.description}."
     reason = None if method == "minimax" and problem.structure.per_decider else fields["reason"]
     warnings = [*log.notes, *filter(None, [reason]), *fields.pop("warnings")]
+    warnings += few_clusters(log, effect)
     warnings += [
         f"{name!r} is a pyro.param, which keeps its value. To fit it, use pyro.sample with a prior."
         for name in dict.fromkeys(problem.structure.params)

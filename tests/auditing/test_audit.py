@@ -8,7 +8,7 @@ import pytest
 
 from idtprob import DecisionLog, InputError, ModelError, audit, fit, refute
 from idtprob.core.differences import Difference
-from idtprob.models import BetaRisk, Boltzmann, PerGroup
+from idtprob.models import BetaRisk, Boltzmann, Lapse, PerGroup
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "audit_errors.py"))
 SETTINGS, simulate = BENCHMARK["SETTINGS"], BENCHMARK["simulate"]
@@ -66,12 +66,52 @@ def test_unequal_costs_are_told_apart(name):
     assert "in a than in b" in pair.sentence
 
 
+@pytest.mark.parametrize(
+    ("noise", "model"), [("perception", "noisy-perception"), ("lapse", "minimax")]
+)
+def test_a_refuted_shape_of_noise_gets_a_second_opinion(noise, model):
+    log = simulate(BENCHMARK["Setting"]((0.30, 0.42), 4000, noise), 0)
+    (pair,) = audit(Boltzmann(), log).differences
+    assert pair.verdict == "different"
+    assert pair.low < 0.30 - 0.42 < pair.high
+    assert pair.low <= pair.face_value[0] < pair.face_value[1] <= pair.high
+    assert model in pair.reason
+
+
+@pytest.mark.parametrize(
+    ("model", "risks"),
+    [
+        (Lapse(), {"a": [0.05, 0.1, 0.31, 0.5], "b": [0.1, 0.29, 0.5, 0.7]}),
+        (Boltzmann(), {"a": [0.05, 0.1, 0.31, 0.5], "b": [0.1, 0.29, 0.5, 0.7]}),
+        (Boltzmann(), {"a": [0.1, 0.31], "b": [0.29, 0.5]}),
+    ],
+)
+def test_gaps_between_few_risks_do_not_make_one_cost_two(model, risks):
+    rng = np.random.default_rng(0)
+    risk = np.concatenate([rng.choice(each, 2000) for each in risks.values()])
+    decision = (risk >= 0.3) ^ (rng.random(4000) < 0.1)
+    log = DecisionLog(decision, risk, group=np.repeat(list(risks), 2000))
+    (pair,) = audit(model, log).differences
+    assert pair.low < 0 < pair.high
+
+
 def test_being_seen_by_stricter_people_is_not_being_treated_differently():
     setting = BENCHMARK["Setting"](rows=8000, spread=0.5, stricter_see_b=True, column="decider")
     found = audit(Boltzmann(), simulate(setting, 0))
     a, b = found.estimates
     assert b.c - a.c > 0.04
     assert found.differences[0].low < 0 < found.differences[0].high
+
+
+def test_two_deciders_still_give_each_group_a_cost():
+    lenient, strict = table({"a": 0.25, "b": 0.37}), table({"a": 0.35, "b": 0.47}, seed=1)
+    frame = pd.concat([lenient.assign(decider="x"), strict.assign(decider="y")], ignore_index=True)
+    found = audit(Boltzmann(), as_log(frame))
+    assert [each.c for each in found.estimates] == pytest.approx([0.30, 0.42], abs=0.015)
+    assert found.differences[0].verdict == "different"
+    assert any("this mix of them" in each for each in found.warnings)
+    clustered = fit(Boltzmann(), as_log(frame.rename(columns={"decider": "cluster"})))
+    assert any("Clusters are too few (2)" in each for each in clustered.warnings)
 
 
 def test_clusters_widen_the_interval():

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from idtprob import DecisionLog, InputError, fit
-from idtprob.models import Boltzmann, PrivateSignal
+from idtprob.models import Boltzmann, PerDecider, PrivateSignal, ScoreThreshold
 from idtprob.solvers import bounds_program, solve_checked
 
 COST = 0.2
@@ -43,6 +43,26 @@ def test_selective_labels_give_no_risk_but_an_upper_bound():
     bounds = fit(PrivateSignal(), log, "bounds")
     assert (bounds.status, bounds.low) == ("one-sided bound", 0)
     assert COST < bounds.high < 0.7
+
+
+@pytest.mark.parametrize("method", ["bayes", "minimax"])
+def test_selective_labels_leave_a_score_not_identified(method):
+    log = simulate(500, selective=True)
+    log = DecisionLog(log.decision, outcome=log.outcome, features={"x": log.risk})
+    assert fit(Boltzmann(belief=ScoreThreshold("x")), log, method).status == "not identified"
+
+
+def test_each_decider_has_bounds_of_their_own():
+    rng = np.random.default_rng(0)
+    risk, who = rng.random(9000), np.arange(9000) % 3
+    decision = risk >= np.array([0.2, 0.6, 1.0])[who]
+    outcome = np.where(decision, rng.random(9000) < risk, np.nan)
+    log = DecisionLog(decision, risk, outcome=outcome, decider=np.array(["a", "b", "c"])[who])
+    found = fit(PrivateSignal(costs=PerDecider()), log, "bounds")
+    lenient, strict, never = found.deciders
+    assert 0.2 < lenient.high < 0.4
+    assert 0.6 < strict.high < 0.8
+    assert found.status == never.status == "not identified"
 
 
 def test_lapses_break_the_bounds_unless_allowed_for():
