@@ -6,6 +6,7 @@ scheduler has gone, and it runs everything locally if the cluster has one thread
 
 from __future__ import annotations
 
+import logging
 import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -38,7 +39,8 @@ def connected(scheduler: Any) -> Iterator[DaskBackend]:
     with ExitStack() as stack:
         client = scheduler
         if isinstance(scheduler, str):
-            client = stack.enter_context(_client(scheduler))
+            client = _client(scheduler)
+            stack.callback(_close, client)
         if not isinstance(client, Client):
             raise InputError(
                 "scheduler must be an address such as 'tcp://127.0.0.1:8786', or a "
@@ -66,6 +68,15 @@ def _client(address: str) -> Client:
             f"No Dask scheduler answers at {address!r} ({error}). Start one with 'dask scheduler' "
             "and give the address that it prints, such as tcp://127.0.0.1:8786."
         ) from None
+
+
+def _close(client: Client) -> None:
+    """Closing with messages waiting, or while reconnecting, is harmless but logs a traceback."""
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ("distributed.batched", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        client.close()
 
 
 def _check_workers(client: Client) -> None:

@@ -94,7 +94,7 @@ def workers(jobs: int = 1, scheduler: Any = None) -> Iterator[Workers]:
 
 def checked_jobs(jobs: Any) -> int:
     """A number of workers, as joblib reads it."""
-    if isinstance(jobs, bool) or not isinstance(jobs, Integral) or not (jobs == -1 or jobs > 0):
+    if isinstance(jobs, bool) or not isinstance(jobs, Integral) or jobs < -1 or jobs == 0:
         raise InputError(
             "--jobs (jobs in Python) must be a whole number above 0, or -1 for every core, not "
             f"{jobs!r}."

@@ -124,7 +124,8 @@ class _Curve:
             else:
                 break
             point, value, parts = point + step, tried, tried_parts
-        return value - np.linalg.slogdet(precision)[1] / 2, point, np.linalg.inv(precision)
+        covariance = np.asarray(np.linalg.inv(precision), dtype=np.float64)
+        return value - np.linalg.slogdet(precision)[1] / 2, point, covariance
 
     def _least_width(self) -> float:
         """Narrower where risks crowd around the threshold, or such a class would lose by it."""
