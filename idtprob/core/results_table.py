@@ -137,7 +137,7 @@ class ResultsTable:
         return scores.reshape(shape), repeats.reshape(shape)
 
     def _complete_cases(self, lacking: np.ndarray, drop: bool) -> np.ndarray:
-        complete = ~lacking.any(axis=(0, 2))
+        complete = lacking.sum(axis=(0, 2)) == 0
         if complete.all():
             return complete
         item = int(lacking.sum(axis=(1, 2)).argmax())

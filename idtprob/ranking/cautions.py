@@ -46,7 +46,7 @@ def skewed_differences(table: ResultsTable, pairs: Sequence[tuple[int, int]]) ->
     for pair in pairs:
         scores = table.scores[list(pair)]
         differences = scores[0] - scores[1]
-        differences[np.abs(differences) <= tolerances(np.vstack(scores))] = 0.0
+        differences[np.abs(differences) <= tolerances(np.vstack(list(scores)))] = 0.0
         found += [
             f"{table.items[a]} over {table.items[b]} on {criterion.name}"
             for criterion, column in zip(table.criteria, differences.T, strict=True)

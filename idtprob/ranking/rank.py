@@ -180,10 +180,12 @@ def _test(
         kept += [answer] * (candidate is not None)
     for name in ("p", "p_front") if candidate is None else ("p_front",):
         p = np.array([getattr(each, name) for each in rows.values()])
-        adjusted = zip(significance.holm(p), significance.bonferroni(p), strict=True)
+        adjusted = zip(
+            significance.holm(p).tolist(), significance.bonferroni(p).tolist(), strict=True
+        )
         for key, (holm, bonferroni) in zip(rows, adjusted, strict=True):
             more: dict[str, Any] = {f"{name}_holm": holm, f"{name}_bonferroni": bonferroni}
-            rows[key] = replace(rows[key], **{each: float(more[each]) for each in more})
+            rows[key] = replace(rows[key], **more)
     return kept
 
 

@@ -55,7 +55,7 @@ class Resamples:
         random = np.random.default_rng([self.seed, start])
         if self.paired:
             if self.exhaustive:
-                swapped = np.arange(start, start + size)[:, None] >> np.arange(cases) & 1
+                swapped = (np.arange(start, start + size)[:, None] >> np.arange(cases) & 1) == 1
             else:
                 swapped = random.random((size, cases)) < 0.5
             first, second = self.sides
@@ -123,7 +123,7 @@ def _bounds(question: Question, count: int) -> tuple[Floats, Floats, Booleans]:
     return (
         question.low,
         question.high,
-        ((question.low <= cuts) & (cuts < question.high)).any(axis=0),
+        ((question.low <= cuts) & (cuts < question.high)).sum(axis=0) > 0,
     )
 
 

@@ -20,7 +20,7 @@ _LARGEST_GAP = 1e-7
 _ROWS_KEPT = 5  # per variable
 _PRUNINGS = 7  # rounds of one solve that may drop rows: later, the same ones keep coming back
 _FADING = 0.98
-_OPTIONS = {
+_OPTIONS: dict[str, float | str] = {
     "output_flag": False,
     "presolve": "off",
     "dual_feasibility_tolerance": 1e-9,
