@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any
 
@@ -147,7 +148,7 @@ def counts(column: pd.Series) -> Floats:
 def identifiers(column: pd.Series) -> pd.Categorical:
     """Names of cases or people, as text, in their natural order."""
     codes, distinct = pd.factorize(column)
-    names = pd.Index([_spelled(value) for value in distinct], dtype=object)
+    names = pd.Index([spelled(value) for value in distinct], dtype=object)
     ordered = names.unique().sort_values()
     as_numbers = pd.to_numeric(ordered, errors="coerce")
     if not as_numbers.isna().any():
@@ -155,7 +156,9 @@ def identifiers(column: pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(ordered.get_indexer(names)[codes], categories=ordered)
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
+    """A name as text, the same however its accents and spaces are encoded."""
     # One missing cell makes pandas hold whole numbers as floats.
     whole = isinstance(value, float) and value.is_integer()
-    return str(int(value) if whole else value).strip()
+    text = str(int(value) if whole else value)
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()

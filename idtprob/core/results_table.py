@@ -89,9 +89,9 @@ class ResultsTable:
 
     def position(self, item: Any) -> int:
         """Where an item is in ``items``."""
-        if str(item).strip() not in self.items:
+        if checked.spelled(item) not in self.items:
             raise names.unknown(str(item), self.items, "item")
-        return self.items.index(str(item).strip())
+        return self.items.index(checked.spelled(item))
 
     def __repr__(self) -> str:
         cases = f"{len(self.cases):,} case{'s' * (len(self.cases) > 1)}"

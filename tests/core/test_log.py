@@ -161,3 +161,10 @@ def test_the_rows_of_one_case_must_agree(dtype):
         DecisionLog(DECISION, outcome=[0, 0, 0], features=features, case=["a", "a", "b"])
     with pytest.raises(InputError, match=r"Row 2, column 'outcome'.*same 'case'"):
         DecisionLog(DECISION, outcome=[0, 1, 1], features=features, case=["a", "b", "a"])
+
+
+@pytest.mark.parametrize("role", ["case", "decider", "group", "cluster"])
+def test_a_name_is_one_however_its_accents_and_spaces_are_encoded(role):
+    names = ["caf\u00e9 1", "cafe\u0301 1", " caf\u00e9\u00a01"]
+    log = DecisionLog(DECISION, [0.5] * 3, **{role: names})
+    assert list(getattr(log, role).categories) == ["caf\u00e9 1"]
