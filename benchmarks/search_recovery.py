@@ -67,7 +67,7 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=["boltzmann", "optimal"])
     given = parser.parse_args()
 
     print(f"Counts out of {given.runs} logs; median widths and seconds\n")
