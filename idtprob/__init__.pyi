@@ -26,6 +26,7 @@ from .core.errors import NoSolverError as NoSolverError
 from .core.errors import SolverFailure as SolverFailure
 from .core.estimate import Estimate as Estimate
 from .core.log import DecisionLog as DecisionLog
+from .core.results_table import ResultsTable as ResultsTable
 from .deciding.decide import decide as decide
 from .deciding.reading import read_problem as read_problem
 from .deciding.result import Choice as Choice
@@ -33,7 +34,6 @@ from .eliciting.contradictions import Contradiction as Contradiction
 from .eliciting.elicit import elicit as elicit
 from .eliciting.interview import Interview as Interview
 from .eliciting.result import Elicitation as Elicitation
-from .core.results_table import ResultsTable as ResultsTable
 from .fitting.fit import fit as fit
 from .planning.plan import plan as plan
 from .planning.result import Plan as Plan

@@ -31,8 +31,8 @@ from .populations.base import Population as Population
 from .populations.standard import BetaRisk as BetaRisk
 from .populations.standard import FiniteTable as FiniteTable
 from .populations.standard import GaussianClasses as GaussianClasses
-from .statistical import StatisticalProblem as StatisticalProblem
-from .threshold_test import ThresholdModel as ThresholdModel
 from .preferences.polytope import UtilityPolytope as UtilityPolytope
 from .preferences.system import PreferenceSystem as PreferenceSystem
 from .ranking.system import results_system as results_system
+from .statistical import StatisticalProblem as StatisticalProblem
+from .threshold_test import ThresholdModel as ThresholdModel

@@ -15,6 +15,7 @@ from .near_optimal.excess import near_optimal_programs as near_optimal_programs
 from .near_optimal.matrix import cost_matrix_bounds as cost_matrix_bounds
 from .near_optimal.matrix import cost_matrix_programs as cost_matrix_programs
 from .problem import FitProblem as FitProblem
+from .ranking.programs import margin_program as margin_program
 from .search.programs import linear_weights_program as linear_weights_program
 from .search.programs import smallest_class_program as smallest_class_program
 from .smoothness.diagnostic import md_smoothness as md_smoothness
@@ -22,7 +23,6 @@ from .smoothness.disagreement import minimum_disagreement as minimum_disagreemen
 from .smoothness.families import family_smoothness as family_smoothness
 from .smoothness.programs import disagreement_program as disagreement_program
 from .smoothness.programs import smoothness_program as smoothness_program
-from .ranking.programs import margin_program as margin_program
 from .solutions import Interval as Interval
 from .solutions import Posterior as Posterior
 from .solutions import Refutation as Refutation

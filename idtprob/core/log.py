@@ -268,12 +268,24 @@ def _aligned(given: dict[str, Any]) -> dict[str, Any]:
                 f"{role} and {indexed[0]} have different indexes, so their rows may not match. "
                 "Align them, or pass plain arrays to match rows by position."
             )
-    taken: set[str] = set()
+    return _named_apart({role: part.set_axis(index) for role, part in parts.items()})
+
+
+def _named_apart(parts: dict[str, Any]) -> dict[str, Any]:
+    """No part hides another. A Series such as ``frame.age > 60`` inherits its source's name."""
+    taken = {
+        name: table[name]
+        for table in parts.values()
+        if table.ndim == 2
+        for name in table.columns.unique()
+    }
     for role, part in parts.items():
         if part.ndim == 1:
-            parts[role] = part.rename(role) if part.name in taken else part
-            taken.add(parts[role].name)
-    return {role: part.set_axis(index) for role, part in parts.items()}
+            name = part.name
+            while name in taken and (taken[name] is None or not part.equals(taken[name])):
+                name = role if name == part.name != role else f"{name}_"
+            parts[role], taken[name] = part.rename(name), None
+    return parts
 
 
 def _groups(column: pd.Series, notes: list[str]) -> pd.Categorical:

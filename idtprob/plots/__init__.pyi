@@ -1,6 +1,7 @@
 from .advice import gains as gains
 from .advice import regrets as regrets
 from .cell_rates import threshold_fit as threshold_fit
+from .curves import study_curves as study_curves
 from .draws import posterior as posterior
 from .families import classes as classes
 from .intervals import forest as forest
@@ -9,4 +10,3 @@ from .rates import decisions as decisions
 from .replays import predictive as predictive
 from .resampled import permutation_test as permutation_test
 from .simplex import credal_set as credal_set
-from .curves import study_curves as study_curves

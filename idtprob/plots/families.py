@@ -48,7 +48,8 @@ def height(rows: Sequence[Row]) -> float:
 
 def draw_classes(ax: Axes, rows: Sequence[Row], hull: Estimate | None, fitted: int) -> Axes:
     """``fitted`` counts the classes, of which ``rows`` may be only the likeliest."""
-    shown, keys = _shown(rows), {}
+    shown = _shown(rows)
+    keys: dict[str, Artist] = {}
     ax.set(xlim=_limits(shown, hull), ylim=(len(shown) - 0.4, -0.6 - (hull is not None)))
     for y, row in enumerate(shown):
         keys |= _mark(ax, row, y)
@@ -85,10 +86,9 @@ def _mark(ax: Axes, row: Row, y: int) -> dict[str, Artist]:
     keys: dict[str, Artist] = {}
     if row["consistent"]:
         # The end marks keep a set visible when it is far narrower than a pixel.
-        look = {"color": style.BLUE, "linewidth": 6, "markersize": 11, "mew": 2, "zorder": 3}
-        keys["explains every decision"] = ax.plot(
-            row["consistent"], [y, y], "|-", solid_capstyle="butt", gid="consistent", **look
-        )[0]
+        (bar,) = ax.plot(row["consistent"], [y, y], "|-", solid_capstyle="butt", gid="consistent")
+        bar.set(color=style.BLUE, linewidth=6, markersize=11, markeredgewidth=2, zorder=3)
+        keys["explains every decision"] = bar
     if row["interval"]:
         keys["allowing for errors"] = ax.plot(
             row["interval"], [y, y], "|-", color=style.RED, markersize=6, gid="interval"

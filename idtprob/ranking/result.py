@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from html import escape
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
 from idtprob.core.names import in_words
+from idtprob.core.notebook import notebook_html
 from idtprob.core.results_table import ResultsTable
 from idtprob.ranking.duels import Duel
 from idtprob.ranking.resamples import Question, Resampler
@@ -178,12 +178,10 @@ class Ranking:
         return "\n".join(line for part in self._text() for line in part)
 
     def _repr_html_(self) -> str:
-        above, below = ("".join(f"<p>{escape(each)}</p>" for each in part) for part in self._text())
+        above, below = self._text()
         frame = self.to_frame().dropna(axis="columns", how="all")
         shown = [name for name in ("margin", "dominates", "p", "p_front") if name in frame]
-        table = frame[shown].to_html(float_format="{:.4g}".format, max_rows=60)
-        # The classes keep a notebook from reading $ in a name as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{above}{table}{below}</div>'
+        return notebook_html(*above, frame[shown], *below)
 
     def _text(self) -> tuple[list[str], list[str]]:
         """What was found, and what qualifies it."""

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from idtprob.core.estimate import Estimate
+from idtprob.core.notebook import notebook_html
 from idtprob.models.classes.base import HypothesisClass
 from idtprob.solvers.smoothness.diagnostic import Smoothness
 
@@ -178,6 +179,12 @@ class Search:
     def _by(self, method: str) -> Estimate | None:
         model = self.estimates[0].model
         return next((x for x in self.estimates if (x.model, x.method) == (model, method)), None)
+
+    def _repr_html_(self) -> str:
+        likeliest = self.to_frame()[["probability", "low", "high"]][:_NEAREST]
+        costs = pd.concat([each.to_frame() for each in self.estimates])
+        costs = costs[["model", "method", "c", "low", "high", "status"]]
+        return notebook_html(self.sentence, likeliest, costs, warnings=self.warnings)
 
     def __repr__(self) -> str:
         lines = [f"<Search of {self.size:,} classes ({self.family})"]

@@ -126,7 +126,7 @@ def _family(log: DecisionLog, family: Any, max_features: Any, population: Any, s
     if kind and population is None and log.risk is None and log.features is not None:
         require_outcomes(log)
     if kind == "subsets":
-        return subsets(log, max_features, population, seed)
+        return subsets(log, None if max_features is None else int(max_features), population, seed)
     if kind not in (None, "linear"):
         raise InputError(f"There is no family {family!r}. Search 'subsets' or 'linear'.")
     if max_features is not None:

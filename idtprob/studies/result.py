@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from idtprob.core.notebook import notebook_html
 from idtprob.studies.runs import FAILED
 
 _SHARES = {
@@ -82,11 +83,21 @@ class Study:
             table[f"{name}_at"] = rows["true_c"]
         return table
 
+    def to_frame(self) -> pd.DataFrame:
+        """A copy of ``summary``."""
+        return self.summary.copy()
+
+    def _repr_html_(self) -> str:
+        return notebook_html(*self._overview())
+
     def __repr__(self) -> str:
         return f"<Study: {len(self.runs):,} estimates; see .runs, .summary and .worst>"
 
     def __str__(self) -> str:
-        table = self.worst.loc[:, ~self.worst.columns.str.endswith("_at")]
+        title, table = self._overview()
+        return f"{title}\n{table.to_string(index=False, float_format='{:.3g}'.format)}"
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
         costs = ", ".join(f"{c:g}" for c in sorted(self.runs["true_c"].unique()))
-        text = table.to_string(index=False, float_format="{:.3g}".format)
-        return f"Simulated logs, worst case over true c = {costs}:\n{text}"
+        table = self.worst.loc[:, ~self.worst.columns.str.endswith("_at")]
+        return f"Simulated logs, worst case over true c = {costs}:", table

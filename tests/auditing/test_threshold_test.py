@@ -80,7 +80,9 @@ def test_groups_are_compared_at_the_sites_that_saw_both(audited):
     test, _ = audited
     pair = next(each for each in test.differences if (each.a, each.b) == ("a", "b"))
     both = test.thresholds["c"].unstack().dropna()
-    assert np.mean(pair.face_value or (pair.low, pair.high)) == pytest.approx((both["a"] - both["b"]).mean(), abs=0.002)
+    assert np.mean(pair.face_value or (pair.low, pair.high)) == pytest.approx(
+        (both["a"] - both["b"]).mean(), abs=0.002
+    )
 
 
 def test_tiny_and_one_sided_groups_are_not_identified_and_left_out(audited):

@@ -168,3 +168,13 @@ def test_a_name_is_one_however_its_accents_and_spaces_are_encoded(role):
     names = ["caf\u00e9 1", "cafe\u0301 1", " caf\u00e9\u00a01"]
     log = DecisionLog(DECISION, [0.5] * 3, **{role: names})
     assert list(getattr(log, role).categories) == ["caf\u00e9 1"]
+
+
+@pytest.mark.parametrize("table", ["features", "columns"])
+@pytest.mark.parametrize("name", ["age", "decision"])
+def test_a_decision_made_from_a_column_does_not_replace_it(table, name):
+    frame = pd.DataFrame({name: [50.0, 70.0, 65.0]})
+    log = DecisionLog(frame[name] > 60, frame[name] / 100, **{table: frame})
+    columns = log.to_frame().to_dict("list")
+    assert columns.pop(name) == [50, 70, 65]
+    assert sorted(columns.values()) == [[0, 1, 1], [0.5, 0.7, 0.65]]

@@ -18,6 +18,9 @@ RESULTS = {
     "estimate": lambda log: idtprob.fit(Boltzmann(costs=PerDecider()), log, "minimax"),
     "audit": lambda log: idtprob.audit(Boltzmann(), log, "minimax"),
     "comparison": lambda log: idtprob.compare({NAME: Boltzmann(), "b": Lapse()}, log),
+    "search": lambda log: idtprob.search(
+        idtprob.DecisionLog(log.decision, log.risk, features={NAME: log.risk.round(1)})
+    ),
 }
 
 
@@ -29,6 +32,12 @@ def test_names_stay_text_and_warnings_show(kind, log):
     assert "<i>" not in page
     assert page.count("<p>Warning: ") == len(result.warnings)
     assert NAME in result.to_frame().to_string()
+
+
+def test_a_study_shows_its_worst_case():
+    study = idtprob.study({NAME: Boltzmann(0.3, beta=15)}, (Boltzmann(), "minimax"), 200, runs=2)
+    assert "&lt;i&gt;$a$" in study._repr_html_()
+    assert study.to_frame()["runs"].tolist() == [2]
 
 
 def test_an_unidentified_cost_is_missing_from_the_frame():
