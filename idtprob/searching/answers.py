@@ -20,7 +20,7 @@ from idtprob.models.deciders.beliefs import TrueRisk
 from idtprob.models.deciders.costs import OneCost
 from idtprob.models.deciders.isolation import isolated
 from idtprob.models.deciders.maker import DecisionMaker
-from idtprob.searching import combining
+from idtprob.searching import combining, review
 from idtprob.searching.bends import limits_if_bent
 from idtprob.searching.certainty import NO_UNCERTAINTY, settles_outcome
 from idtprob.searching.family import Family
@@ -100,8 +100,12 @@ class _Answer:
         with isolated(settings.seed):
             self.never_errs = pose(model, risks, "minimax", settings.seed).structure.never_errs
         self.estimated = any(each.estimated for each in scan.looks)
+        self.backwards = review.backwards(scan)
 
     def by(self, method: str) -> Estimate:
+        if self.backwards:
+            posed = self.model, self.scan.family.log, method, self.settings
+            return self._finished(unanswered(*posed, "assumption refuted", self.backwards))
         # Error in an estimated risk can make the true class look inconsistent; ``fit`` judges that.
         if self.never_errs and not self.consistent and not self.estimated:
             nearest = min(self.scan.looks, key=lambda each: each.rule.violations)

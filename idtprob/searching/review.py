@@ -7,7 +7,9 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from idtprob.core.arrays import Floats, Integers
+from idtprob.fitting import checks
 from idtprob.fitting.dependence import deflated_weights
+from idtprob.fitting.identification import Evidence
 from idtprob.searching.scan import MOST_FITTED, Scan, weighed_rows
 from idtprob.solvers.search.rules import best_rule
 from idtprob.solvers.smoothness.diagnostic import Smoothness, md_smoothness
@@ -16,6 +18,8 @@ _NEAREST_RIVALS = 64
 _BANDS = 40
 _GROUPS = 4
 _UNLIKELY = 1e-4
+# In standard errors: more than the best of many useless classes reaches by chance.
+_PLAIN_TREND = 4.0
 
 
 def scope(scan: Scan) -> tuple[bool, str]:
@@ -58,6 +62,20 @@ def inclusion(scan: Scan) -> dict[str, float]:
         for name in family.classes[look.index].columns:
             found[name] = min(1.0, found.get(name, 0.0) + look.probability)
     return found | {name: found[twin] for name, twin in family.stand_ins.items()}
+
+
+def backwards(scan: Scan) -> str | None:
+    """A warning if decisions plainly fall with the most telling risk, and follow no other.
+
+    A class that sees nothing then wins by default, and its bound on c would mean nothing.
+    """
+    log = scan.family.log
+    weight = deflated_weights(log, scan.effect)
+    best = Evidence(scan.values(scan.looks[0]), log.decision, weight)
+    if best.trend > _PLAIN_TREND or any(each.consistent for each in scan.looks):
+        return None
+    widest = Evidence(max(map(scan.values, scan.looks), key=np.var), log.decision, weight)
+    return checks.label_coding(widest, log)[0] if widest.trend < -_PLAIN_TREND else None
 
 
 def doubts(scan: Scan) -> list[str]:

@@ -80,3 +80,26 @@ def test_the_raters_went_by_prior_offences_and_not_by_race(real_data):
     found = search(log)
     assert found.inclusion["priors_count"] > 0.99
     assert found.inclusion["race"] < 0.05
+
+
+@pytest.mark.parametrize("model", [Boltzmann(), Optimal()])
+def test_labels_coded_backwards_are_refuted_and_give_no_bound(model):
+    log = Optimal(0.3).simulate(GaussianClasses([1.2, 0.8, 0.0]), 400)
+    found = search(without_risks(log, ~log.decision), model=model)
+    assert len(found.estimates) == 2
+    for each in found.estimates:
+        assert (each.status, each.c, each.low, each.high) == ("assumption refuted", *[None] * 3)
+    assert "wrong way round" in found.warnings[0]
+
+
+def test_a_decider_who_follows_a_misleading_feature_is_not_taken_for_backwards():
+    rng = np.random.default_rng(0)
+    features = pd.DataFrame(rng.normal(size=(2000, 2)), columns=["weak", "strong"])
+    features["strong"] -= features["weak"]
+    outcome = rng.random(2000) < 1 / (1 + np.exp(-features @ [2.5, 2.0]))
+    decision = (features["weak"] > 0) ^ (rng.random(2000) < 0.05)
+    log = DecisionLog(decision, outcome=outcome, features=features)
+    family = [FeatureSubset(["weak"]), FeatureSubset(["strong"])]
+    found = search(log, family)
+    assert found.best.features == ("weak",)
+    assert found.hull.low < 0.5 < found.hull.high  # by symmetry
