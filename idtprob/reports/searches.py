@@ -20,6 +20,14 @@ _CAPTION = (
     "decider sometimes errs. A cross is an account that the records rule out. Where the rows that "
     "remain disagree, the records do not settle c."
 )
+_FACE_VALUE = (
+    " Blue and orange bars take the estimated risks as exact, so they are too narrow: rely on the "
+    "intervals in the section above."
+)
+_SMOOTHNESS = (
+    "A class is one set of features. The next check, MD-smoothness, asks whether another class "
+    "could give the same decisions at another cost. If one can, more records may never settle c."
+)
 
 
 def search_report(
@@ -75,7 +83,7 @@ def _classes(answer: Mapping[str, Any], hull: Estimate | None) -> Section:
     paragraphs = [answer["finding"], answer["scope"]]
     chart = Chart(
         lambda ax: families.draw_classes(ax, answer["classes"], hull, answer["classes_fitted"]),
-        _CAPTION,
+        _CAPTION + _FACE_VALUE * answer["risks_estimated"],
         families.height(answer["classes"]),
     )
     if answer["family"] == "linear":
@@ -91,5 +99,5 @@ def _classes(answer: Mapping[str, Any], hull: Estimate | None) -> Section:
         for each in answer["classes"][:_LISTED]
     ]
     header = ["Features used", "Probability", "Decisions that it gets wrong"]
-    paragraphs.append(answer["smoothness"]["sentence"])
+    paragraphs += [_SMOOTHNESS, answer["smoothness"]["sentence"]]
     return Section("The likeliest sets of features", paragraphs, Table(header, classes), chart)

@@ -62,6 +62,15 @@ def test_the_nearest_class_is_shown_and_names_stay_text(file, table, tmp_path):
     assert "depend on a, &lt;b&gt;$x$[red]" in page
     assert ODD not in page
     assert page.count("<img") == 2
+    assert "too narrow: rely on" not in page
+
+
+def test_a_report_says_that_single_classes_leave_out_the_error_in_the_risk(table, tmp_path):
+    file, report = tmp_path / "log.csv", tmp_path / "search.html"
+    table.assign(y=np.random.default_rng(1).random(1000) < table.q).to_csv(file, index=False)
+    flags = ("--outcome", "y", "--features", "a", "--search", "subsets", "--method", "minimax")
+    run(file, *flags, "--report", report)
+    assert "too narrow: rely on" in report.read_text("utf-8")
 
 
 def test_a_large_family_is_refused_with_its_size_and_the_remedy(tmp_path):
