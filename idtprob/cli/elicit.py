@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from idtprob.eliciting.result import Elicitation
 
 _INTERRUPTED = 130
+_MARK = b"# Written by idtprob elicit, which may replace it. To keep your edits, delete this line."
 
 
 def _option(metavar: str, help_text: str) -> Any:
@@ -79,7 +80,7 @@ def elicit(
         stated = idtprob.read_problem(problem, encoding=encoding)
         if save is None and simulate is None:
             save = problem.with_suffix(".interview.json")
-        _check_output(output, [problem, *filter(None, [save]), *(earlier or [])])
+        _check_targets(output, report, [problem, *filter(None, [save]), *(earlier or [])])
         respondent = None if simulate is None else _simulated(simulate, stated, save)
         interview = idtprob.Interview(
             stated,
@@ -118,7 +119,7 @@ def elicit(
             "answered the same question. Check that the answers are the ones meant."
         )
     if output is not None:
-        replace_file(output, problem_to_toml(found.problem).encode())
+        replace_file(output, _MARK + b"\n" + problem_to_toml(found.problem).encode())
     if report is not None:
         # Repeating --undo would withdraw another answer.
         command = re.sub(r" --undo[ =]\d+", "", options.command_line())
@@ -140,15 +141,25 @@ def _show(found: Elicitation, saved: Path | None, output: Path | None, resume: s
         say(f"For every criterion of choice: idtprob decide {shlex.quote(str(output))}")
 
 
-def _check_output(output: Path | None, inputs: list[Path]) -> None:
+def _check_targets(output: Path | None, report: Path | None, inputs: list[Path]) -> None:
     """Refuses before the interview, and not after it."""
+    taken = [Path(os.path.realpath(each)) for each in inputs]
+    if report is not None and Path(os.path.realpath(report)) in taken:
+        raise InputError(f"--report must name a file of its own, not {str(report)!r}.")
     if output is None:
         return
     real = Path(os.path.realpath(output))
-    if output.suffix.lower() != ".toml" or real in [Path(os.path.realpath(p)) for p in inputs]:
+    if output.suffix.lower() != ".toml" or real in taken:
         raise InputError(f"--output must name a .toml file of its own, not {str(output)!r}.")
     if not os.access(real.parent, os.W_OK) or (real.exists() and not real.is_file()):
         raise InputError(f"Cannot write {str(output)!r}. Name a file in a folder that exists.")
+    # Problems are typed by hand and share the ending, so a slip of the name must not cost one.
+    held = real.read_bytes() if os.access(real, os.R_OK) else None
+    if real.exists() and held != b"" and _MARK not in (held or b""):
+        raise InputError(
+            f"--output would replace {str(output)!r}, which is not marked as written by elicit. "
+            "Name another file, or delete that one first."
+        )
 
 
 def _simulated(given: str, problem: Any, save: Path | None) -> Any:

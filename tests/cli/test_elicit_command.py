@@ -170,6 +170,7 @@ def test_names_cannot_drive_the_terminal(problem):
     [
         (("--output", "p.toml"), "file of its own"),
         (("--output", "absent/out.toml"), "folder that exists"),
+        (("--save", "r.html", "--report", "r.html"), "file of its own"),
         (("--save", "p.toml"), "not an interview file"),
         (("--save", "."), "a folder"),
         (("--save", "absent/i.json"), "Cannot write"),
@@ -189,3 +190,14 @@ def test_bad_flags_are_refused_and_change_nothing(problem, monkeypatch, flags, m
     assert result.exit_code == 1
     assert message in result.stderr
     assert {path: path.read_bytes() for path in problem.parent.iterdir()} == before
+
+
+def test_output_replaces_an_earlier_output_but_no_problem_typed_by_hand(problem):
+    typed, output = problem.with_name("other.toml"), problem.with_name("out.toml")
+    typed.write_text(RANKED)
+    assert "Name another file" in run(problem, *UTILITY, "--output", typed).stderr
+    assert typed.read_text() == RANKED
+    answer(problem, "--simulate", "cake=1,tea=0.1,water=0", "--output", output)
+    assert answer(output, command="decide")["choice"]["dominant"] == ["risky"]
+    answer(problem, *UTILITY, "--output", output)
+    assert answer(output, command="decide")["choice"]["dominant"] == ["safe"]
