@@ -56,6 +56,11 @@ def candidates(
         found += [(OWN, log.decision), *_columns(log, given, positive)]
         found += [(f"risk >= {cut:.10g}", _threshold(log, cut)) for cut in cuts]
     found += [(str(name), _stated(str(name), rates)) for name, rates in (stated or {}).items()]
+    if log is None and len(found) == 1:
+        raise InputError(
+            f"There is nothing to compare {found[0][0]!r} with. State a second rule, or give a log "
+            "of decisions."
+        )
     if len(found) < 2:
         raise InputError(
             "There is nothing to compare. Give rules as columns of the log (--rule), thresholds on "

@@ -223,3 +223,8 @@ def test_a_log_with_one_outcome_still_compares_that_kind_of_error(ill):
 def test_bad_input_is_explained(arguments, message):
     with pytest.raises(InputError, match=message):
         advise(log_of(cases()), **{"cost": 0.3} | arguments)
+
+
+def test_one_stated_rule_asks_for_a_second():
+    with pytest.raises(InputError, match="State a second rule"):
+        advise(stated={"kit": (0.9, 0.8)}, cost=0.3, prevalence=0.1)
