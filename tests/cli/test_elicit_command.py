@@ -4,6 +4,7 @@ import select
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
@@ -55,7 +56,10 @@ def prefers(better, worse, strength):
 
 def start(problem, *flags, stdin=subprocess.PIPE):
     command = [sys.executable, "-X", "importtime", "-m", "idtprob", "elicit", problem, *flags]
-    return subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    # Tests run in the background inherit an ignored Ctrl-C, and would pass that on.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=stdin, stdout=pipe, stderr=pipe, preexec_fn=listen)
 
 
 def read_until(process, text):
@@ -148,7 +152,10 @@ def test_a_kill_and_ctrl_c_lose_no_answer(problem):
         os.write(keyboard, b"1\n")
         read_until(process, b"Question 3")
         process.send_signal(signal.SIGINT)
-        rest = process.communicate()[1]
+        try:
+            rest = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     os.close(keyboard)
     os.close(terminal)
     assert process.returncode == 130
