@@ -76,10 +76,12 @@ def plainly_text(column: pd.Series) -> bool:
     """Whether a long column is mostly words, judged from a sample to spare reading every name."""
     if len(column) <= SAMPLE_ROWS or holds_numbers(column):
         return False
-    sample = column.iloc[:: len(column) // SAMPLE_ROWS]
+    # A strided slice of Arrow's strings would copy them all.
+    sample = [column.iat[at] for at in range(0, len(column), len(column) // SAMPLE_ROWS)]
     words = sum(
         all(parse_number(cell, mark) is None for mark in _NUMBER)
-        for cell in sample[~sample.isin(MISSING_SPELLINGS)]
+        for cell in sample
+        if cell not in MISSING_SPELLINGS
     )
     return words > len(sample) / 2
 

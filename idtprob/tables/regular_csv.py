@@ -1,28 +1,26 @@
 """The fast path for delimited text whose rows are one line each and all of one length.
 
-pandas is many times faster than ``csv`` but pads short rows in silence, so its result is kept only
-if it accounts for every line break and separator in the text.
+Arrow is many times faster than ``csv``. Its result is kept only where the two must agree.
 """
 
 from __future__ import annotations
 
-import io
-import os
 import re
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from idtprob.tables.cells import holds_numbers
-from idtprob.tables.numbers import MISSING_SPELLINGS, decimal_marks_shown
-
-BLOCK_CHARACTERS = 2**21
-MAX_THREADS = 8
+from idtprob.tables.numbers import LARGEST_EXACT_INTEGER, MISSING_SPELLINGS, decimal_marks_shown
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _ROUND_THOUSANDS = re.compile(r"\.000(?!\d)(?<!\b0\.000)")
+# Arrow takes a quotation mark after a space literally, and lets an unclosed one swallow lines.
+_MISREAD_QUOTE = r'^ +"|\n'
 
 
 def read_regular(
@@ -39,69 +37,44 @@ def read_regular(
         return None
     samples = [{cell.strip() for cell in column} for column in zip(*sample, strict=True)]
     plain = {at for at in range(width) if _all_plain_numbers(samples[at])} - identifiers
-
-    def parse(as_numbers: set[int]) -> pd.DataFrame:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-            parts = pool.map(
-                lambda block: _parse_block(block, separator, width, as_numbers),
-                _blocks(content, skip_lines=position + 1),
-            )
-            return pd.concat(list(parts), ignore_index=True)
-
+    content += "\n" * (not content.endswith("\n"))
+    parse = partial(_parsed, content.encode(), separator, position + 1, width)
     try:
-        body = parse(plain)
-        certain = {at for at in plain if _beyond_doubt(body[at], samples[at], content)}
+        table = parse(plain, MISSING_SPELLINGS)
+        gaps = {at for at in plain if table[at].null_count}
+        if gaps and gaps >= plain - {0}:  # a row of nothing but NA must not pass for an empty one
+            table = parse(plain, [""])
+        certain = {at for at in plain if _beyond_doubt(table[at], samples[at], content)}
         if certain != plain:
-            body = parse(certain)
-    except (ValueError, OverflowError):
+            table = parse(certain, [""])
+            certain = {at for at in certain if not pa.types.is_string(table[at].type)}
+    except ValueError:
         return None
+
+    quoted, columns = '"' in content, dict(enumerate(table.columns))
+    for at in columns.keys() - certain:
+        if quoted and pc.any(pc.match_substring_regex(columns[at], _MISREAD_QUOTE)).as_py():
+            return None
+        columns[at] = pc.utf8_trim_whitespace(columns[at])
+    body = pd.DataFrame({at: each.to_pandas() for at, each in columns.items()}, copy=False)
     body.index += position + 2
     return body
 
 
-def _blocks(content: str, skip_lines: int) -> Iterator[str]:
-    """Cut the text at line breaks, without its first lines and any empty ones at the end."""
-    start, end = 0, len(content)
-    for _ in range(skip_lines):
-        start = content.index("\n", start) + 1
-    while content.endswith("\n", start, end):
-        end -= 1
-    while start < end:
-        cut = content.find("\n", start + BLOCK_CHARACTERS, end)
-        cut = end if cut < 0 else cut
-        yield content[start:cut]
-        start = cut + 1
-
-
-def _parse_block(block: str, separator: str, width: int, as_numbers: set[int]) -> pd.DataFrame:
-    """Parse whole lines, and raise ValueError unless each is empty or has ``width`` cells."""
-    # A first row with a word in it keeps a column as text, at a third of the cost of dtype=str.
-    primer = separator.join("0" if at in as_numbers else "text" for at in range(width))
-    data = f"{primer}\n{block}\n".encode()
-    rows = pd.read_csv(
-        io.BytesIO(data),
-        sep=separator,
-        header=None,
-        keep_default_na=False,
-        na_values={at: list(MISSING_SPELLINGS) for at in as_numbers},
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        low_memory=False,
+def _parsed(
+    data: bytes, separator: str, skip: int, width: int, as_numbers: set[int], missing: Iterable[str]
+) -> pa.Table:
+    """Raises ValueError unless each line after ``skip`` is empty or has ``width`` cells."""
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(data),
+        pyarrow.csv.ReadOptions(skip_rows=skip, column_names=[*map(str, range(width))]),
+        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types={str(at): pa.large_string() for at in set(range(width)) - as_numbers},
+            null_values=list(missing),
+            check_utf8=False,
+        ),
     )
-    characters = np.frombuffer(data, np.uint8)
-    line_ends = np.flatnonzero(characters == ord("\n"))
-    empty_lines = np.count_nonzero(np.diff(line_ends) == 1)
-    separators = (len(rows) - empty_lines) * (width - 1)
-    for at in set(range(width)) - as_numbers:
-        if empty_lines:
-            rows[at] = rows[at].fillna("")
-        if '"' in block:
-            quoted = rows[at][rows[at].str.contains(separator, regex=False)]
-            separators += "".join(quoted.to_numpy()).count(separator)
-        rows[at] = rows[at].str.strip()
-    if len(line_ends) != len(rows) or np.count_nonzero(characters == ord(separator)) != separators:
-        raise ValueError("the rows are not regular")
-    return rows.iloc[1:]
 
 
 def _all_plain_numbers(cells: set[str]) -> bool:
@@ -109,15 +82,20 @@ def _all_plain_numbers(cells: set[str]) -> bool:
     return bool(present) and all(map(_PLAIN_NUMBER.fullmatch, present))
 
 
-def _beyond_doubt(parsed: pd.Series, sample: set[str], content: str) -> bool:
-    """Whether pandas read numbers, and the point in none of them can be a thousands separator."""
-    if not holds_numbers(parsed):
+def _beyond_doubt(parsed: pa.ChunkedArray, sample: set[str], content: str) -> bool:
+    """Whether Arrow read plain numbers, and the point in none can be a thousands separator."""
+    if pa.types.is_integer(parsed.type):
+        hexadecimal = any(x in content and f"0{x}" in content for x in "xX")
+        ends = pc.min_max(parsed).as_py().values()
+        return not hexadecimal and max(map(abs, ends)) < LARGEST_EXACT_INTEGER
+    if not pa.types.is_floating(parsed.type):
         return False
-    if parsed.dtype.kind != "f" or "." in decimal_marks_shown(sample):
+    values = np.abs(parsed.drop_null().to_numpy())
+    if not values.max() < LARGEST_EXACT_INTEGER:
+        return False
+    if "." in decimal_marks_shown(sample):
         return True
-    values = np.abs(parsed.to_numpy())
     fractional = values[values > np.floor(values)]
     if fractional.size:
         return bool(fractional.min() < 1)
-    # Whole numbers become floats next to an empty cell, but also next to one such as 2.000.
     return not _ROUND_THOUSANDS.search(content)

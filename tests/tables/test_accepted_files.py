@@ -123,8 +123,14 @@ def test_a_long_file_is_typed_by_all_its_rows(read):
     assert table.loc[2, "odd"] == "1"
 
 
-@pytest.mark.parametrize("form", ["clean", "quoted", "NA among numbers", "empty rows"])
-def test_the_size_of_the_blocks_does_not_matter(read, monkeypatch, form):
-    whole = read(SAME_TABLE[form])
-    monkeypatch.setattr("idtprob.tables.regular_csv.BLOCK_CHARACTERS", 1)
-    pd.testing.assert_frame_equal(read(SAME_TABLE[form]), whole)
+def test_a_row_of_nothing_but_na_is_not_an_empty_row(read):
+    table = read("decision,risk\n1,0.5\nNA,NA\n\n0,0.25\n")
+    assert table.index.tolist() == [2, 3, 5]
+    assert table.loc[3].isna().all()
+
+
+def test_a_cell_with_line_breaks_is_whole_wherever_a_long_file_is_split(read):
+    row = 'yes,0.5,"a\n' + "b" * 500 + '"\n'
+    table = read("decision,risk,note\n" + "no,0.5,c\n" * 400 + row * 2500)
+    assert len(table) == 2900
+    assert table["note"].nunique() == 2

@@ -26,6 +26,7 @@ AWKWARD_CELLS = [
     ],
     *["9" * 25, "12%", "inf", "NA", "nan", "None", "True", "yes", "Total", "a note", "decision"],
     *["risk", "é", "\u00a0", "\ufeff", "a;b", "1_0", "0x1", "٣"],
+    *["-nan", "+1", "9007199254740993", "2020-01-02", "\x1f", '"', ' "a"', "a\nb", "1\n"],
 ]
 cells = st.sampled_from(AWKWARD_CELLS)
 separators = st.sampled_from(",;\t|")
@@ -69,6 +70,20 @@ def test_the_fast_and_the_careful_parser_agree(read, rows, separator):
     careful = table_or_message(read, content + " \n", columns=["a", "b"], text=["a"])
     if isinstance(fast, str):
         assert fast == careful
+    else:
+        pd.testing.assert_frame_equal(fast, careful)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(cells, cells), min_size=1, max_size=3), separators)
+def test_the_parsers_agree_on_cells_as_typed_after_a_long_regular_start(read, rows, separator):
+    start = [("a", "b"), *[("x", "7")] * 320]
+    content = "".join(separator.join(row) + "\n" for row in [*start, *rows])
+    fast, careful = (
+        table_or_message(read, content + end, columns=["a", "b"]) for end in ("", " \n")
+    )
+    if isinstance(fast, str):
+        assert isinstance(careful, str)
     else:
         pd.testing.assert_frame_equal(fast, careful)
 
