@@ -12,6 +12,7 @@ import sys
 import time
 
 import numpy as np
+from jax_compiling import compilation_clock
 
 TARGETS = {10_000: 50, 1_000_000: 200}
 MOST_GB = 2.0
@@ -66,14 +67,7 @@ def peer(model, rows):
     from numpyro.infer import MCMC, NUTS
 
     numpyro.enable_x64()
-    compiling = []
-    jax.monitoring.register_event_duration_secs_listener(
-        lambda event, seconds, **_: (
-            compiling.append((time.perf_counter() - seconds, time.perf_counter()))
-            if "/compile/" in event
-            else None
-        )
-    )
+    compiled_since = compilation_clock()
 
     def program(risk, trial, decision):
         c = numpyro.sample("c", dist.Uniform(0, 1))
@@ -90,10 +84,7 @@ def peer(model, rows):
     sampler.run(jax.random.key(0), *data)
     draws = {name: np.asarray(each) for name, each in sampler.get_samples().items()}
     total = time.perf_counter() - start
-    # Compilation events nest, so count the time that any of them covers.
-    compiled, reached = 0.0, start
-    for begin, end in sorted(compiling):
-        compiled, reached = compiled + max(0.0, end - max(begin, reached)), max(reached, end)
+    compiled = compiled_since(start)
     effective = min(float(effective_sample_size(each[None])) for each in draws.values())
     iterations = WARM_UP + EFFECTIVE_SAMPLE * EFFECTIVE_SAMPLE / effective
     running = (total - compiled) * iterations / (WARM_UP + EFFECTIVE_SAMPLE)

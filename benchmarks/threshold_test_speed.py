@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from jax_compiling import compilation_clock
 
 TARGET = 2
 WARM_UP, DRAWS = 500, 1000
@@ -66,14 +67,7 @@ def peer(table):
     from numpyro.infer import MCMC, NUTS
 
     numpyro.enable_x64()
-    compiling = []
-    jax.monitoring.register_event_duration_secs_listener(
-        lambda event, seconds, **_: (
-            compiling.append((time.perf_counter() - seconds, time.perf_counter()))
-            if "/compile/" in event
-            else None
-        )
-    )
+    compiled_since = compilation_clock()
     sizes = table.groupby("site")["cases"].sum().sort_values(ascending=False)
     site, (group, names) = sizes.index.get_indexer(table["site"]), table["group"].factorize(True)
     cases, selected, hits = (table[name].to_numpy() for name in ("cases", "selected", "hits"))
@@ -101,10 +95,7 @@ def peer(table):
     sampler.run(jax.random.key(0), extra_fields=["num_steps"])
     draws = {name: np.asarray(each) for name, each in sampler.get_samples().items()}
     total, wall = time.process_time() - start, time.perf_counter() - began
-    # Compilation events nest, so count the time that any of them covers.
-    compiled, reached = 0.0, began
-    for begin, end in sorted(compiling):
-        compiled, reached = compiled + max(0.0, end - max(begin, reached)), max(reached, end)
+    compiled = compiled_since(began)
 
     # A compiled leapfrog's cost gives the time of sampling alone, apart from the warm-up.
     steps = int(sampler.get_extra_fields()["num_steps"].sum())

@@ -13,8 +13,7 @@ from idtprob.advising.sample import Sample
 from idtprob.core import names
 from idtprob.core.log import DecisionLog
 from idtprob.fitting.checks import foretells
-
-_FEW_BLOCKS = 10
+from idtprob.fitting.dependence import FEW_CLUSTERS
 
 
 def about(
@@ -36,7 +35,7 @@ def about(
         )
     yield from _evidence(log, sample, costs)
     for kind, blocks in (("cases", log.case), ("clusters", log.cluster)):
-        if blocks is not None and (count := len(blocks.categories)) < _FEW_BLOCKS:
+        if blocks is not None and (count := len(blocks.categories)) < FEW_CLUSTERS:
             yield f"With so few {kind} ({count}), the limits for sampling error are wide and rough."
     logged = sample.prevalence[0]
     has_thresholds = any(isinstance(rule, float) for rule in sample.rules.values())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from idtprob.core import names
 from idtprob.core.errors import InputError
-from idtprob.core.estimate import Estimate
+from idtprob.core.estimate import Estimate, json_rows
 
 if TYPE_CHECKING:
     from idtprob.fitting.risks import Risks
@@ -91,14 +91,7 @@ def saved_range(path: Path, models: Sequence[str] = (), method: str | None = Non
 
 
 def _of_estimates(estimates: Sequence[Estimate], warnings: Sequence[str]) -> CostRange:
-    rows = [
-        each.to_dict()
-        for whole in estimates
-        for each in (
-            *[whole] * (whole.posterior is not None or not whole.deciders),
-            *whole.deciders,
-        )
-    ]
+    rows = [row for each in estimates for row in json_rows(each)]
     return _spanned(rows, [*(text for each in estimates for text in each.warnings), *warnings])
 
 

@@ -48,6 +48,7 @@ def compare(
 
     import idtprob
     from idtprob.cli.hypotheses import Parts, load_models
+    from idtprob.core.estimate import json_rows
 
     named = load_models(model or [])
     if len(named) < (1 if covariate else 2):
@@ -75,7 +76,7 @@ def compare(
     answer = {
         "models": [each.to_dict() for each in found.hypotheses],
         "conclusion": found.conclusion,
-        "estimates": [row for each in found.hypotheses for row in options.json_rows(each.estimate)],
+        "estimates": [row for each in found.hypotheses for row in json_rows(each.estimate)],
         **options.log_fields(decisions),
     }
     finish(answer, found.warnings, None if as_json else show)

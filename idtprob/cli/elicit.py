@@ -175,7 +175,7 @@ def _simulated(given: str, problem: Any, save: Path | None) -> Any:
         raise InputError(
             f"--simulate needs a utility for each consequence: {consequences[0]}=1,..."
         )
-    listed = names.distinct_names([typed.name(name) for name, _, _ in parts], "utilities")
+    listed = names.distinct_names([names.as_read(name) for name, _, _ in parts], "utilities")
     utility = dict(zip(listed, (typed.number(value) for _, _, value in parts), strict=True))
     numbers = names.numbers_per_name(utility, consequences, "--simulate", "consequence")
     file = None if save is None else InterviewFile(save)

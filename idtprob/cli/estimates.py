@@ -64,8 +64,9 @@ def _lapse_cells(row: dict[str, float]) -> list[str]:
 
 
 def _own_cells(estimate: Estimate) -> tuple[str, str]:
-    unpooled = estimate.deciders and estimate.posterior is None
-    return ("see each decider", "") if unpooled else options.cells(estimate)
+    from idtprob.core.estimate import only_holds_deciders
+
+    return ("see each decider", "") if only_holds_deciders(estimate) else options.cells(estimate)
 
 
 def _parameter(estimate: Estimate, name: str) -> str:

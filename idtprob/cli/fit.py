@@ -151,6 +151,7 @@ def _check_flags(flags: dict[str, Any]) -> None:
 
 
 def _fitted(log: DecisionLog, request: Request, parts: Parts, settings: Settings) -> Findings:
+    from idtprob.core.estimate import json_rows
     from idtprob.fitting.survey import disagreements, fit_or_failure, survey
 
     risks = parts.risks(log, settings.seed)
@@ -163,7 +164,7 @@ def _fitted(log: DecisionLog, request: Request, parts: Parts, settings: Settings
     estimates = [each for own in found.by_model for each in own]
     warnings = [warning for each in estimates for warning in each.warnings]
     warnings += [*found.warnings, *(each for own in found.by_model for each in disagreements(own))]
-    answer = {"estimates": [row for each in estimates for row in options.json_rows(each)]}
+    answer = {"estimates": [row for each in estimates for row in json_rows(each)]}
 
     def report(path: Path, **page: Any) -> None:
         reports.fit_report(path, by_model=found.by_model, risks=risks, **page)

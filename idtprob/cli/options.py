@@ -161,9 +161,3 @@ def cells(estimate: Estimate) -> tuple[str, str]:
     c, interval = estimate.formatted()
     note = " (approximate)" if estimate.approximate and estimate.low is not None else ""
     return c if estimate.status == "ok" else estimate.status, interval + note
-
-
-def json_rows(estimate: Estimate) -> list[dict[str, Any]]:
-    """The estimate's own row, unless it only holds unpooled deciders, and then each decider's."""
-    own = [] if estimate.deciders and estimate.posterior is None else [estimate]
-    return [each.to_dict() for each in (*own, *estimate.deciders)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.errors import InputError
+from idtprob.core.names import as_read
 
 
 def untensored(values: Any) -> Any:
@@ -160,5 +160,4 @@ def spelled(value: Any) -> str:
     """A name as text, the same however its accents and spaces are encoded."""
     # One missing cell makes pandas hold whole numbers as floats.
     whole = isinstance(value, float) and value.is_integer()
-    text = str(int(value) if whole else value)
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+    return as_read(str(int(value) if whole else value))

@@ -142,6 +142,17 @@ class Estimate:
         return [head, f"The decider {self.sentence}."]
 
 
+def only_holds_deciders(estimate: Estimate) -> bool:
+    """Unpooled deciders have an answer each, and none together."""
+    return bool(estimate.deciders) and estimate.posterior is None
+
+
+def json_rows(estimate: Estimate) -> list[dict[str, Any]]:
+    """The estimate's own row, unless it only holds unpooled deciders, and then each decider's."""
+    own = [] if only_holds_deciders(estimate) else [estimate]
+    return [each.to_dict() for each in (*own, *estimate.deciders)]
+
+
 def false_alarms_in_words(c: float | None, low: float, high: float) -> tuple[str | None, str]:
     """How many false alarms one miss weighs at c, and over the interval, rounded alike."""
     least, most = _false_alarms(high), _false_alarms(low)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -13,6 +14,11 @@ from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
 
 LARGEST_NUMBER = 1e100
+
+
+def as_read(text: str) -> str:
+    """Without the differences that a reader cannot see."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def is_list(value: Any) -> bool:

@@ -62,7 +62,7 @@ def read_toml(path: str | Path, encoding: str = "utf-8") -> dict[str, Any]:
             "such as --encoding cp1252 or --encoding utf-16."
         ) from None
     try:
-        return typed.everywhere(tomllib.loads(text), typed.name)
+        return typed.everywhere(tomllib.loads(text), names.as_read)
     except RecursionError:
         raise InputError("The file nests lists or tables too deeply to be a problem.") from None
     except InputError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -31,17 +30,16 @@ def table(given: Any, keys: Sequence[str], where: str) -> dict[str, Any]:
     return found
 
 
-def name(text: str) -> str:
-    """Without the differences that a reader cannot see."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
-
-
 def everywhere(given: Any, convert: Callable[[str], Any]) -> Any:
     """With ``convert`` applied to each piece of text inside it, and its keys tidied as names."""
     if isinstance(given, list):
         return [everywhere(each, convert) for each in given]
     if isinstance(given, dict):
-        keys = names.distinct_names(list(map(name, given)), "keys of a table") if given else ()
+        keys = (
+            names.distinct_names(list(map(names.as_read, given)), "keys of a table")
+            if given
+            else ()
+        )
         return dict(zip(keys, everywhere(list(given.values()), convert), strict=True))
     if isinstance(given, int) and abs(given) > names.LARGEST_NUMBER:  # it may be too long to print
         raise InputError("A whole number in the file is past the limit of 1e100. Rescale it.")

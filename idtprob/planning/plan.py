@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from idtprob.core.errors import InputError
+from idtprob.core.workers import checked_jobs
 from idtprob.planning import theorems
 from idtprob.planning.result import Finding, Plan, Target, shown
 from idtprob.planning.theorems import Family
-from idtprob.studies.arguments import between, checked_jobs, whole
+from idtprob.studies.arguments import between, whole
 
 if TYPE_CHECKING:
     from idtprob.core.log import DecisionLog

@@ -10,8 +10,6 @@ from idtprob.auditing.threshold_result import ThresholdTest
 from idtprob.core.errors import InputError
 from idtprob.plots import style
 
-_MARKERS = "os^Dv"
-
 
 def threshold_fit(test: ThresholdTest, rate: str = "hit", *, ax: Axes | None = None) -> Axes:
     """Each site and group's observed rate against the fitted model's, with the range it expects.
@@ -32,7 +30,8 @@ def threshold_fit(test: ThresholdTest, rate: str = "hit", *, ax: Axes | None = N
     ax.vlines(cells["predicted"], cells["low"], cells["high"], color="#d0d0d0", linewidth=0.8)
     entries: list[tuple[Artist, str]] = []
     for at, (name, own) in enumerate(cells.groupby("group")):
-        colour, marker = style.COLOURS[at % len(style.COLOURS)], _MARKERS[at % len(_MARKERS)]
+        colour = style.COLOURS[at % len(style.COLOURS)]
+        marker = style.MARKERS[at % len(style.MARKERS)]
         (marks,) = ax.plot(own["predicted"], own["observed"], marker, color=colour, markersize=3.5)
         entries.append((marks, style.label(name)))
     if len(outside := cells[cells["outside"]]):

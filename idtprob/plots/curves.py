@@ -17,7 +17,6 @@ _MEASURES = {
     "identified": "logs with an estimate",
 }
 _DASHES = ("-", "--", ":", "-.")
-_MARKERS = "os^Dv"
 
 
 def study_curves(
@@ -51,7 +50,7 @@ def study_curves(
         at = estimators.index(how)
         colour = style.COLOURS[at % len(style.COLOURS)]
         (line,) = ax.plot(own["size"], own[measure], color=colour, markersize=4)
-        line.set(marker=_MARKERS[at % len(_MARKERS)])
+        line.set(marker=style.MARKERS[at % len(style.MARKERS)])
         line.set(linestyle=_DASHES[deciders.index(who) % len(_DASHES)])
         if measure == "coverage":
             ends = ((own[measure] + sign * 2 * own["coverage_se"]).clip(0, 1) for sign in (-1, 1))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from idtprob.checking.compare import Comparison
 from idtprob.core.errors import InputError
-from idtprob.core.estimate import Estimate
+from idtprob.core.estimate import Estimate, only_holds_deciders
 from idtprob.plots import marks, style
 
 Estimates = Estimate | Comparison | Iterable[Estimate] | Mapping[str, Estimate]
@@ -80,13 +80,13 @@ def _rows(given: Any) -> list[_Row]:
         return [
             _Row(style.label(name) + f", {style.label(each.decider)}" * (each is not whole), each)
             for name, whole in zip(given, _checked(given.values()), strict=True)
-            for each in (whole.deciders if marks.only_holds_deciders(whole) else [whole])
+            for each in (whole.deciders if only_holds_deciders(whole) else [whole])
         ]
     # One decider's estimates by different methods belong next to each other.
     by_whose: dict[tuple[str | None, str | None], list[Estimate]] = {}
     for whole in _checked(given if isinstance(given, Iterable) else [given]):
         for each in (whole, *whole.deciders):
-            if not marks.only_holds_deciders(each):
+            if not only_holds_deciders(each):
                 by_whose.setdefault((each.group, each.decider), []).append(each)
     flat = [each for own in by_whose.values() for each in own]
     return list(map(_Row, marks.row_names(flat), flat))

@@ -14,11 +14,6 @@ def method_name(estimate: Estimate) -> str:
     return method_title(estimate.method)
 
 
-def only_holds_deciders(estimate: Estimate) -> bool:
-    """Unpooled deciders have an answer each, and none together."""
-    return bool(estimate.deciders) and estimate.posterior is None
-
-
 def bounds(estimate: Estimate) -> list[float]:
     """The ends of the interval that the data set: an end at 0 or 1 is open."""
     return [end for end in (estimate.low, estimate.high) if end is not None and 0 < end < 1]

@@ -15,7 +15,7 @@ from scipy import stats
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.binning import bin_edges, bin_of, ordered_sample
 from idtprob.core.errors import InputError
-from idtprob.core.estimate import Estimate
+from idtprob.core.estimate import Estimate, only_holds_deciders
 from idtprob.core.log import DecisionLog
 from idtprob.fitting.fitted import Fitted
 from idtprob.fitting.risks import Risks
@@ -53,7 +53,7 @@ def decisions(*sources: Estimate | DecisionLog, ax: Axes | None = None) -> Axes:
 
 def draw_decisions(ax: Axes, risks: Risks, estimates: Sequence[Estimate]) -> Axes:
     """``decisions``, for a caller who holds the risks."""
-    estimates = [each for each in estimates if not marks.only_holds_deciders(each)]
+    estimates = [each for each in estimates if not only_holds_deciders(each)]
     log, risk = risks.log, risks.values
     # An open side runs to 0 or 1, and showing all of it keeps a bound from looking tight.
     ends = [end for each in estimates for end in (each.low, each.high) if end is not None]

@@ -12,6 +12,7 @@ from idtprob.core.errors import InputError
 
 # From Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+MARKERS = "os^Dv"
 BLUE, RED = COLOURS[:2]
 INK, GREY = "#222222", "#666666"
 

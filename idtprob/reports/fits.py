@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from idtprob.core.estimate import Estimate
+from idtprob.core.estimate import Estimate, only_holds_deciders
 from idtprob.fitting.risks import Risks
 from idtprob.plots import marks
 from idtprob.reports import figures, wording
@@ -65,9 +65,7 @@ def _decisions(estimates: Sequence[Estimate], risks: Risks, *, alone: bool) -> S
             f"{low:.6g} and up to {high:.6g}. That rests on row{'s' * (len(first.witness) > 1)} "
             f"{rows} alone, so check what was recorded there."
         )
-    shown = [
-        (answer_name(e), *wording.cells(e)) for e in estimates if not marks.only_holds_deciders(e)
-    ]
+    shown = [(answer_name(e), *wording.cells(e)) for e in estimates if not only_holds_deciders(e)]
     return Section(
         "Where the decisions switch" + ("" if alone else f": the {first.model} model"),
         paragraphs,
@@ -78,7 +76,7 @@ def _decisions(estimates: Sequence[Estimate], risks: Risks, *, alone: bool) -> S
 
 def _deciders(estimate: Estimate) -> Section:
     text = "Each interval uses that decider's own decisions alone."
-    if not marks.only_holds_deciders(estimate):
+    if not only_holds_deciders(estimate):
         text = (
             "Each estimate borrows from the other deciders, so someone with few decisions is drawn "
             "towards the typical decider."

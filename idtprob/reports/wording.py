@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from idtprob.core.estimate import Estimate, false_alarms_in_words
+from idtprob.core.estimate import Estimate, false_alarms_in_words, only_holds_deciders
 from idtprob.plots import marks
 from idtprob.reports.page import Section, Table
 
@@ -34,7 +34,7 @@ def claims(named: Iterable[tuple[str, Estimate]]) -> list[str]:
 
 
 def _claim(estimate: Estimate) -> str:
-    if marks.only_holds_deciders(estimate):
+    if only_holds_deciders(estimate):
         bounded = sum(bool(marks.bounds(each)) for each in estimate.deciders)
         return (
             "With each decider taken alone there is no overall figure. The records limit the "

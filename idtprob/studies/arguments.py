@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any
 
 from idtprob.core.errors import InputError
-from idtprob.core.workers import checked_jobs as checked_jobs
 
 
 def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:

@@ -74,7 +74,7 @@ def relation(extremes: Extremes) -> tuple[Booleans, dict[tuple[int, int], Point]
     payoffs = extremes.problem.payoffs
     dominates, counterexamples = np.eye(len(payoffs), dtype=bool), {}
     # Neighbours in one ranking come first, so that transitivity settles pairs further apart.
-    rank = np.argsort(np.argsort(payoffs @ extremes.centre @ _typical(extremes)))
+    rank = np.argsort(np.argsort(payoffs @ extremes.centre @ extremes.expectations.typical))
     pairs = sorted(np.argwhere(~dominates).tolist(), key=lambda pair: np.ptp(rank[pair]))
     for a, b in track(pairs, "Comparing acts", len(pairs)):
         gain = payoffs[a] - payoffs[b]
@@ -90,11 +90,6 @@ def _lower_expectation(extremes: Extremes, payoffs: Floats) -> float:
     """Exactly 0 where only rounding says otherwise."""
     value, probability, _ = extremes.least(payoffs)
     return value if abs(value) > 1e-13 * probability @ np.abs(payoffs) @ extremes.reach else 0.0
-
-
-def _typical(extremes: Extremes) -> Floats:
-    ramp = np.arange(len(extremes.problem.beliefs.states), dtype=float)
-    return np.mean([extremes.expectations.least_favourable(each) for each in (ramp, -ramp)], axis=0)
 
 
 def _strict(extremes: Extremes, gain: Floats, point: Point) -> Point:
@@ -117,7 +112,7 @@ def _admissible(
     hopes: dict[tuple[int, int], Floats],
 ) -> Verdict:
     """``hopes[a, b]`` is a probability at which a is at least as good as b for some utility."""
-    payoffs, typical = extremes.problem.payoffs, _typical(extremes)
+    payoffs, typical = extremes.problem.payoffs, extremes.expectations.typical
     # Whatever is as good as every undominated act is as good as them all.
     undominated = ~(dominates & ~dominates.T).any(axis=0)
     if dominates[act, undominated].all():

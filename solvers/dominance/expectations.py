@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,12 @@ class Expectations:
         probability = lower.copy()
         probability[order] += np.clip(1 - lower.sum() - (np.cumsum(room) - room), 0, room)
         return probability
+
+    @cached_property
+    def typical(self) -> Floats:
+        """A probability in the set, midway between two opposite extremes."""
+        ramp = np.arange(len(self.beliefs.states), dtype=float)
+        return (self.least_favourable(ramp) + self.least_favourable(-ramp)) / 2
 
 
 def expectation_bounds(beliefs: CredalSet, values: Any) -> tuple[float, float]:

@@ -41,8 +41,7 @@ class Standing:
         self.problem, self.extremes = problem, PersistentExtremes(problem)
         self.undetermined = False
         self._worst = self.extremes.expectations.least_favourable
-        ramp = np.arange(len(problem.beliefs.states), dtype=float)
-        self._typical = (self._worst(ramp) + self._worst(-ramp)) / 2
+        self._typical = self.extremes.expectations.typical
         self._doubts: dict[tuple[int, int], Floats | None] = {}
 
     @cached_property
