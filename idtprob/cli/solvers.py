@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from idtprob import reports
 from idtprob.cli import options
 from idtprob.cli.output import finish, say, say_table
 from idtprob.core.errors import InputError
@@ -33,6 +34,7 @@ def solvers(
     encoding: options.Encoding = "utf-8",
     model: options.Models = None,
     seed: options.Seed = 0,
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Show which solver applies to which model, and why the others do not."""
@@ -65,21 +67,29 @@ def solvers(
         rows.append(row | {"applies_to": [name for name, why in reasons.items() if not why]})
         rows[-1]["refuses"] = {name: why for name, why in reasons.items() if why}
 
-    def show() -> None:
-        say(
-            "The first solver that applies is used. If it fails its own check, the next takes over."
-        )
-        say(str(registry))
-        say()
-        for_logs = [row for row in rows if fits_logs(row["method"])]
-        say_table(
-            ["solver", "what it does", "applies to", "does not apply to"], map(_cells, for_logs)
-        )
-        say()
-        say_table(
+    rule = "The first solver that applies is used. If it fails its own check, the next takes over."
+    tables = {
+        "Solvers for logs": (
+            ["solver", "what it does", "applies to", "does not apply to"],
+            [_cells(row) for row in rows if fits_logs(row["method"])],
+        ),
+        "Solvers for other problems": (
             ["solver", "for other problems", "what it does"],
-            ([row["name"], row["method"], row["summary"]] for row in rows if row not in for_logs),
-        )
+            [[x["name"], x["method"], x["summary"]] for x in rows if not fits_logs(x["method"])],
+        ),
+    }
+    if report is not None:
+        sections = [reports.Section("The order", str(registry).splitlines())]
+        sections += [reports.Section(k, table=reports.Table(*v)) for k, v in tables.items()]
+        title, command = "Which solver applies to which model?", options.command_line()
+        reports.write_report(report, title, rule, sections, decisions.notes, command)
+
+    def show() -> None:
+        say(rule)
+        say(str(registry))
+        for header, cells in tables.values():
+            say()
+            say_table(header, cells)
 
     finish({"solvers": rows}, decisions.notes, None if as_json else show)
 

@@ -52,3 +52,12 @@ def test_a_log_needs_its_decision_column(tmp_path):
     assert refused.exit_code == 1
     assert "--decision" in refused.stderr
     assert run(file, "--decision", "act", "--risk", "q", "--model", "optimal").exit_code == 0
+
+
+def test_the_report_says_what_applies_and_why_not(tmp_path):
+    page = tmp_path / "solvers.html"
+    result = CliRunner().invoke(app, ["solvers", "--model", "boltzmann", "--report", str(page)])
+    assert result.exit_code == 0
+    text = page.read_text(encoding="utf-8")
+    assert "bayes: exact, else quadrature" in text
+    assert "boltzmann: the model has parameters that cannot be summed exactly" in text
