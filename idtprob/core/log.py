@@ -42,7 +42,8 @@ class DecisionLog(Observations):
             outcomes after a yes count as unknown.
         case: Rows with the same value are one case, judged several times.
         decider: Who made each decision.
-        group: The group of each case, for an audit.
+        group: The group of each case, for an audit. With a table of several columns, the groups
+            are the combinations that occur.
         cluster: Rows with the same value depend on each other, as those of one site do.
         columns: A table of further columns that a model may read.
         positive: The label that means 1, several such labels, or a dict from column name to label.
@@ -70,6 +71,7 @@ class DecisionLog(Observations):
     _graded: Floats | None = None  # in a split: where each action lay on the whole scale
     _feedback: Floats | None = None  # with a treatment: the outcomes as the decider saw them
     _order_spellings: tuple[str, ...] = ()
+    _group_values: pd.DataFrame | None = None  # with several columns: what each group has in them
 
     def __init__(
         self,
@@ -139,7 +141,7 @@ class DecisionLog(Observations):
             checked.identifiers(parts[role]) if role in parts else None
             for role in ("case", "decider", "cluster", "sequence")
         )
-        self.group = log_columns.groups(parts["group"], self._notes) if "group" in parts else None
+        self.group, self._group_values = log_columns.groups(parts, self._notes)
         self.features = log_columns.checked_features(parts.get("features"), self._notes)
         self._columns: pd.DataFrame | None = parts.get("columns")
         if self.weight is not None and not self.weight.all():
@@ -147,7 +149,7 @@ class DecisionLog(Observations):
         if not len(self):
             left = f" after leaving out {self.dropped:,} incomplete rows" if self.dropped else ""
             raise InputError(f"The log holds no decisions{left}.")
-        self._check_cases()
+        log_columns.check_cases(self)
         self._allow_for(prevalence, treatment)
         if (sequence is not None or order is not None) and not self._has_every_decision:
             raise InputError(sequences.NOT_EVERY_ROW)
@@ -161,7 +163,7 @@ class DecisionLog(Observations):
     @classmethod
     def from_frame(
         cls,
-        frame: pd.DataFrame,
+        frame: Any,
         *,
         decision: str,
         risk: str | None = None,
@@ -170,7 +172,7 @@ class DecisionLog(Observations):
         weight: str | None = None,
         case: str | None = None,
         decider: str | None = None,
-        group: str | None = None,
+        group: str | Sequence[str] | None = None,
         cluster: str | None = None,
         positive: Any = None,
         drop_missing: bool = False,
@@ -186,12 +188,13 @@ class DecisionLog(Observations):
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"from_frame needs a DataFrame, not {type(frame).__name__}.")
         roles = {"decision": decision, "risk": risk, "outcome": outcome, "weight": weight}
-        roles |= {"case": case, "decider": decider, "group": group, "cluster": cluster}
+        roles |= {"case": case, "decider": decider, "cluster": cluster}
         roles |= {"sampling_weight": sampling_weight, "sequence": sequence, "order": order}
         named = {role: name for role, name in roles.items() if name is not None}
         features = [features] if isinstance(features, str) else features
         seen = [] if features is None else list(dict.fromkeys(features))
-        for name in [*named.values(), *seen]:
+        groups = log_columns.group_names(group)
+        for name in [*named.values(), *groups, *seen]:
             checked.require_column(frame, name)
         sampling.check_design(roles, prevalence, treatment)
         for role in ("decision", "outcome"):
@@ -201,13 +204,14 @@ class DecisionLog(Observations):
                     "Features are what the decider saw beforehand."
                 )
         for role in ("decision", "weight", "sampling_weight"):
-            if role in named and list(named.values()).count(named[role]) > 1:
+            if role in named and [*named.values(), *groups].count(named[role]) > 1:
                 raise InputError(
                     f"Column {named[role]!r} is named for the {role.replace('_', ' ')} and for "
                     "another role."
                 )
         return cls(
             **{role: frame[name] for role, name in named.items()},
+            group=frame[list(dict.fromkeys(groups))] if groups else None,
             features=frame[seen] if seen else None,
             columns=frame.loc[:, ~frame.columns.duplicated(keep=False)],
             positive=positive,
@@ -314,6 +318,8 @@ class DecisionLog(Observations):
         for role, name in self._names.items():
             if role == "decision":
                 table[name] = self.action.astype(np.int8)
+            elif self._group_values is not None and role in self._group_values:
+                table[name] = log_columns.of_each_row(self._group_values[role], self.group)
             elif role != "sequence" or name not in table:  # a model may read it as a number
                 table[name] = getattr(self, role)
         return pd.DataFrame(table, index=self.rows, copy=False)
@@ -365,25 +371,6 @@ class DecisionLog(Observations):
             if self.case is not None:  # one yes may have changed the outcome of the whole case
                 treated = np.bincount(self.case.codes, treated)[self.case.codes] > 0
             self._feedback, self.outcome = self.outcome, sampling.untreated(self.outcome, treated)
-
-    def _check_cases(self) -> None:
-        if self.case is None:
-            return
-        table = self.to_frame()
-        roles = ("risk", "outcome", "group", "sampling_weight")
-        shared = [self._names[role] for role in roles if role in self._names]
-        if self.risk is None and self.features is not None:
-            shared += list(self.features.columns)
-        for name in shared:
-            column = table[name]
-            codes = pd.Series(pd.factorize(column)[0]).where(column.notna().to_numpy())
-            first = codes.groupby(self.case.codes).transform("first")
-            checked.reject(
-                column,
-                (codes.notna() & (codes != first)).to_numpy(),
-                f"{{value}} differs from an earlier row with the same {self._names['case']!r}. "
-                "The rows of one case must agree on it; correct the value or the case.",
-            )
 
 
 def check_log(log: Any) -> None:

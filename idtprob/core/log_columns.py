@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from idtprob.core import columns as checked
@@ -11,15 +13,14 @@ from idtprob.core.errors import InputError
 from idtprob.core.labels import respelled
 from idtprob.core.notices import Notice
 
+if TYPE_CHECKING:
+    from idtprob.core.log import DecisionLog
+
 
 def aligned(given: dict[str, Any]) -> dict[str, Any]:
     """Each part as a Series or DataFrame, all on one index."""
-    parts = {
-        role: (checked.as_frame if role in ("features", "columns") else checked.as_series)(
-            values, role
-        )
-        for role, values in given.items()
-    }
+    readers = {"features": checked.as_frame, "columns": checked.as_frame, "group": _group_table}
+    parts = {role: readers.get(role, checked.as_series)(own, role) for role, own in given.items()}
     for role, part in parts.items():
         if len(part) != len(parts["decision"]):
             raise InputError(
@@ -34,7 +35,40 @@ def aligned(given: dict[str, Any]) -> dict[str, Any]:
                 f"{role} and {indexed[0]} have different indexes, so their rows may not match. "
                 "Align them, or pass plain arrays to match rows by position."
             )
-    return _named_apart({role: part.set_axis(index) for role, part in parts.items()})
+    split = {}
+    for role, part in parts.items():
+        part = part.set_axis(index)
+        if role == "group":
+            for at, (_, column) in enumerate(part.items()):
+                split[f"group {at + 1}" if at else "group"] = column
+        else:
+            split[role] = part
+    return _named_apart(split)
+
+
+def _group_table(values: Any, role: str) -> pd.DataFrame:
+    values = checked.as_pandas(values)
+    shape = getattr(values, "shape", ())
+    if not isinstance(values, Mapping) and (len(shape) != 2 or shape[1] == 1):
+        return checked.as_series(values, role).to_frame()
+    table = checked.as_frame(values, role)
+    if not table.shape[1]:
+        raise InputError("group has no columns. Give at least one.")
+    return table
+
+
+def group_names(group: Any) -> list[Any]:
+    """The columns that ``from_frame`` is given for the group: none, one or several."""
+    if not isinstance(group, list | tuple | pd.Index):
+        return [] if group is None else [group]
+    if not len(group):
+        raise InputError("group names no column. Name at least one, or leave it out.")
+    return list(group)
+
+
+def group_roles(roles: Iterable[str]) -> list[str]:
+    """The first of the group's columns has the role "group", the next "group 2" and so on."""
+    return [role for role in roles if role.partition(" ")[0] == "group"]
 
 
 def _named_apart(parts: dict[str, Any]) -> dict[str, Any]:
@@ -54,9 +88,55 @@ def _named_apart(parts: dict[str, Any]) -> dict[str, Any]:
     return parts
 
 
-def groups(column: pd.Series, notes: list[Notice]) -> pd.Categorical:
+def groups(
+    parts: Mapping[str, Any], notes: list[Notice]
+) -> tuple[pd.Categorical | None, pd.DataFrame | None]:
+    """Each row's group and, if several columns name it, each group's value in each of them."""
+    each = {role: _spelled_alike(parts[role], notes) for role in group_roles(parts)}
+    if len(each) < 2:
+        return each.get("group"), None
+    table = pd.DataFrame(each)
+    codes = table.groupby(list(each), observed=True).ngroup().to_numpy()
+    values = table.iloc[np.unique(codes, return_index=True)[1]]
+    labels = [", ".join(map(_quoted, row)) for row in values.itertuples(index=False)]
+    values = values.set_axis(pd.Index(labels, dtype=object))
+    return pd.Categorical.from_codes(codes, values.index), values
+
+
+def _spelled_alike(column: pd.Series, notes: list[Notice]) -> pd.Categorical:
     names = pd.Series(checked.identifiers(column).astype(object), name=column.name)
     return checked.identifiers(respelled(names, notes))
+
+
+def _quoted(value: str) -> str:
+    """As in CSV, so that no two combinations share a label."""
+    return '"{}"'.format(value.replace('"', '""')) if {",", '"'} & set(value) else value
+
+
+def of_each_row(values: pd.Series, group: Any) -> pd.Categorical:
+    """One of the group's columns, from its value in each group."""
+    return values.loc[group.categories].array.take(group.codes).remove_unused_categories()
+
+
+def check_cases(log: DecisionLog) -> None:
+    """Raise unless the rows of each case agree on all that describes the case."""
+    if log.case is None:
+        return
+    table = log.to_frame()
+    roles = ("risk", "outcome", *group_roles(log._names), "sampling_weight")
+    shared = [log._names[role] for role in roles if role in log._names]
+    if log.risk is None and log.features is not None:
+        shared += list(log.features.columns)
+    for name in shared:
+        column = table[name]
+        codes = pd.Series(pd.factorize(column)[0]).where(column.notna().to_numpy())
+        first = codes.groupby(log.case.codes).transform("first")
+        checked.reject(
+            column,
+            (codes.notna() & (codes != first)).to_numpy(),
+            f"{{value}} differs from an earlier row with the same {log._names['case']!r}. "
+            "The rows of one case must agree on it; correct the value or the case.",
+        )
 
 
 def checked_features(features: pd.DataFrame | None, notes: list[Notice]) -> pd.DataFrame | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from idtprob.core import columns as checked
 from idtprob.core.arrays import Booleans
 from idtprob.core.labels import NO_LABEL, label_codes
+from idtprob.core.log_columns import group_roles
 from idtprob.core.notices import Notice
 
 _MISSING = (
@@ -28,7 +29,7 @@ def incomplete_rows(parts: dict[str, Any], drop_missing: bool, treatment: bool) 
     for role, part in parts.items():
         if role in optional:
             continue
-        spellings = NO_LABEL if role in ("decision", "outcome", "group") else [""]
+        spellings = NO_LABEL if role in ("decision", "outcome", *group_roles(parts)) else [""]
         for column in [part] if part.ndim == 1 else [part[name] for name in part.columns]:
             absent = checked.missing(column, spellings)
             if not drop_missing:

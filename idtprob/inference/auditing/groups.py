@@ -12,6 +12,8 @@ import torch
 from idtprob.core.arrays import Integers
 from idtprob.core.errors import InputError, ModelError
 from idtprob.core.log import DecisionLog
+from idtprob.core.log_columns import group_roles
+from idtprob.core.names import in_words
 from idtprob.core.notices import Notice
 from idtprob.core.observations import only_action, rows_by
 from idtprob.inference.auditing.pooling import TypicalDecider
@@ -64,11 +66,14 @@ class Groups:
             raise InputError("An audit needs each case's group: --group, or group= in the log.")
         names = list(log.group.categories)
         if not 2 <= len(names) <= MOST_GROUPS:
-            raise InputError(
-                f"An audit takes 2 to {MOST_GROUPS} groups, and column {log._names['group']!r} "
-                f"holds {len(names):,}."
-            )
-        self.logs = {name: _part(log, rows) for name, rows in sorted(rows_by(log.group).items())}
+            columns = [repr(log._names[role]) for role in group_roles(log._names)]
+            held = f"column {columns[0]} holds {len(names):,}"
+            if columns[1:]:
+                held = f"the combinations of columns {in_words(columns)} make {len(names):,}"
+            raise InputError(f"An audit takes 2 to {MOST_GROUPS} groups, and {held}.")
+        # One column's groups are sorted as text, which fixes the sign of each released difference.
+        rows, listed = rows_by(log.group), sorted(names) if log._group_values is None else names
+        self.logs = {name: _part(log, rows[name]) for name in listed}
 
     def probed(self, model: DecisionMaker, settings: Settings) -> dict[str, ProbedModel]:
         """The model on each group."""
