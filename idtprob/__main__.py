@@ -1,3 +1,40 @@
-from idtprob.cli import main
+"""The ``idtprob`` command's process, also started by ``python -m idtprob``."""
 
-main()
+from __future__ import annotations
+
+import atexit
+import gc
+import sys
+
+
+def spare_imports() -> None:
+    """Keep the garbage collector from searching the imported libraries again and again.
+
+    What imports create lasts until the exit. What the work creates later is collected as usual.
+    """
+    modules = 0
+
+    def freeze(phase: str, info: dict[str, int]) -> None:
+        nonlocal modules
+        if phase == "stop" and len(sys.modules) != modules:
+            modules = len(sys.modules)
+            gc.freeze()
+
+    @atexit.register
+    def thaw() -> None:
+        """The last collection closes any file that a user's model has left open."""
+        gc.callbacks.remove(freeze)
+        gc.unfreeze()
+
+    gc.callbacks.append(freeze)
+
+
+def main() -> None:
+    spare_imports()
+    from idtprob import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from idtprob.core import columns as checked
 from idtprob.core.arguments import between, whole
@@ -109,6 +109,8 @@ class GaussianClasses(Population):
         covariance: Any = 1.0,
         covariance_positive: Any = None,
     ) -> None:
+        from scipy import stats  # slow to import, and every fit loads this module
+
         self.prevalence = between("The prevalence", prevalence, 0, 1, 0.5)
         positive = covariance if covariance_positive is None else covariance_positive
         try:
@@ -138,6 +140,8 @@ class GaussianClasses(Population):
         return partial(self._by_bayes_rule, values)
 
     def along(self, weights: Mapping[str, float]) -> tuple[Floats, Floats, Floats]:
+        from scipy import stats
+
         if not any(weights.values()):
             return np.zeros(1), np.array([self.prevalence]), np.ones(1)
         line = np.zeros(len(self.shift))

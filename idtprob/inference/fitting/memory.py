@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import signal
 
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.log import DecisionLog
@@ -112,6 +111,8 @@ class _Traces:
         return np.array(list(self._each(order)))
 
     def _each(self, order: Integers) -> Iterator[Floats]:
+        from scipy import signal  # slow to import, and only a log in sequence needs it
+
         for (_, predicted, remembered, kept), left in zip(self._signs, self._left, strict=True):
             trace = signal.lfilter([0, 1], [1, -kept], remembered[order])
             # What is left of earlier sequences is taken out again.

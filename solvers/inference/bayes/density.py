@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import qmc
 from torch import Tensor
 
 from idtprob.core.arrays import Floats
@@ -240,5 +239,7 @@ def _stratified(count: int, columns: int, rng: np.random.Generator) -> Floats:
     """Evenly spaced numbers in (0, 1) in each column, ordered so that every stretch is even too."""
     if not columns:
         return np.zeros((count, 0))
+    from scipy.stats import qmc  # slow to import, and many models have no such columns
+
     order = qmc.Sobol(columns, seed=rng).random_base2((count - 1).bit_length())[:count]
     return (order.argsort(axis=0).argsort(axis=0) + 0.5) / count

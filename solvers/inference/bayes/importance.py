@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import SolverFailure
@@ -86,8 +86,10 @@ def _weighted(
     density: Density, modes: list[Mode], count: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats, dict[str, Any]]:
     """Quasi-random points from a Student t around each mode, whose tails outlast a normal's."""
+    from scipy.stats import qmc  # slow to import, and quadrature does without
+
     size, freedom = density.size, 6 + density.size
-    uniform = stats.qmc.Sobol(size + 1, seed=rng).random(count).clip(1e-12, 1 - 1e-12)
+    uniform = qmc.Sobol(size + 1, seed=rng).random(count).clip(1e-12, 1 - 1e-12)
     standard = special.ndtri(uniform[:, :-1]) / np.sqrt(
         special.chdtri(freedom, uniform[:, -1:]) / freedom
     )
