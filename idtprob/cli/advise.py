@@ -22,6 +22,8 @@ from idtprob.core.errors import InputError
 from idtprob.core.notices import Notice
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from idtprob.core.log import DecisionLog
     from idtprob.inference.fitting.request import Request
 
@@ -87,7 +89,7 @@ def advise(
     import idtprob
     from idtprob.choice.advising.costs import ToFit, cost_range, saved_range
 
-    method, columns = method and method.lower(), options.listed(rule)
+    method = method and method.lower()
 
     def request() -> Request:
         from idtprob.cli.hypotheses import load_models, requested  # these load torch
@@ -97,9 +99,11 @@ def advise(
     costs = ToFit(request) if cost is None else cost_range(_numbers([cost], "--cost"))
     if fit is not None:
         costs = saved_range(fit, [name.lower() for name in options.listed(model)], method)
+    table = None if flags.log is None else flags.columns(rule)
+    columns = [] if table is None else options.listed(rule, table.columns)
     labels, others = split_labels(flags.positive, columns)
     flags = replace(flags, positive=others)
-    log, notes = (None, []) if flags.log is None else _read(flags, columns)
+    log, notes = (None, []) if table is None else _log(flags, table, columns)
     advice = idtprob.advise(
         log,
         columns,
@@ -137,7 +141,9 @@ def _stated(given: list[str]) -> dict[str, list[float]]:
     return found
 
 
-def _read(flags: LogFlags, columns: list[str]) -> tuple[DecisionLog, list[Notice]]:
+def _log(
+    flags: LogFlags, table: pd.DataFrame, columns: list[str]
+) -> tuple[DecisionLog, list[Notice]]:
     """The log, and a warning about any rows that were left out for lack of a rule's decision."""
     import numpy as np
 
@@ -145,7 +151,7 @@ def _read(flags: LogFlags, columns: list[str]) -> tuple[DecisionLog, list[Notice
     from idtprob.core.labels import NO_LABEL
     from idtprob.core.missing import dropped_note
 
-    log = flags.read(columns)
+    log = flags.log_of(table)
     if flags.drop_missing and columns:
         table = log.to_frame()
         blank = np.any([missing(table[name], NO_LABEL) for name in columns], axis=0)

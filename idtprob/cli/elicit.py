@@ -155,7 +155,9 @@ def _simulated(given: str, problem: DecisionProblem, save: Path | None) -> Simul
     from idtprob.models import SimulatedRespondent
 
     consequences = stated_in(problem).consequences
-    parts = [entry.rpartition("=") for entry in options.listed([given])]
+    # A consequence's name may hold commas, so only one after a utility ends an entry.
+    entries = re.findall(r"[,\s]*([^=]*=[^,]*|[^,\s][^=]*)", given)
+    parts = [entry.strip().rpartition("=") for entry in entries]
     if not parts or not all(equals for _, equals, _ in parts):
         raise InputError(
             f"--simulate needs a utility for each consequence: {consequences[0]}=1,..."

@@ -84,17 +84,18 @@ def fit(
     With --levels there is a cost between each pair of neighbouring actions.
     """
     _refuse_ignored(locals() | vars(flags))
-    log = flags.read(listed(cells))
+    table = flags.columns(cells)
+    log, cells = flags.log_of(table), listed(cells, table.columns)
 
     from idtprob.cli.hypotheses import load_models, requested
     from idtprob.inference.fitting.task import Settings
 
     settings = Settings(
-        level, seed, solver, device=device, cells=listed(cells), lapse=lapse, time_limit=time_limit
+        level, seed, solver, device=device, cells=cells, lapse=lapse, time_limit=time_limit
     )
     request = requested(flags, load_models(model or []), method)
     result: Result
-    if flags.group is not None:
+    if flags.group:
         from idtprob.inference.auditing.request import audit_requested
 
         result = audit_requested(request, log, settings, margin, refute)

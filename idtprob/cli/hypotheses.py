@@ -40,7 +40,7 @@ def requested(
     score = None if flags.score is None else models.ScoreThreshold(flags.score)
     if score is not None:
         score.name = ""  # every model has it, so it tells none apart
-    per_decider = flags.decider is not None and flags.group is None
+    per_decider = flags.decider is not None and not flags.group
     method = method and method.lower()
     if flags.noise_by is not None and (named or method):
         named = _with_noise_by(named, flags.noise_by)

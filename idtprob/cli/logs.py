@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from idtprob.cli.options import Encoding, column, flag_name, listed, option, with_parameters
+from idtprob.cli.options import column, flag_name, listed, option
+from idtprob.cli.tables import FORMATS, TableFlags, reads_table
 from idtprob.core.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from idtprob.core.log import DecisionLog
     from idtprob.core.notices import Notice
 
-_NAMES = ("case", "decider", "group", "cluster", "sequence")
+_NAMES = ("case", "decider", "cluster", "sequence")
 _ROLES = ("decision", "risk", "outcome", "weight", "sampling_weight", "order", *_NAMES)
 DESIGN = ("sampling_weight", "prevalence", "treatment")
 """The flags that say how the rows came about."""
@@ -26,12 +26,9 @@ IN_TIME = ("sequence", "order")
 
 
 @dataclass(frozen=True)
-class LogFlags:
+class LogFlags(TableFlags):
     """A file, and what its columns hold. A field here is a flag of every ``reads_log`` command."""
 
-    log: Annotated[
-        Path | None, typer.Argument(metavar="LOG", help="A CSV, TSV, Excel or Parquet table.")
-    ] = None
     decision: Annotated[str | None, column("What was decided: two labels, or --levels.")] = None
     levels: Annotated[
         list[str] | None,
@@ -41,6 +38,9 @@ class LogFlags:
     outcome: Annotated[str | None, column("What was true, whatever was decided.")] = None
     features: Annotated[
         list[str] | None, option("A,B,...", "Estimate the risk from these columns and the outcome.")
+    ] = None
+    categorical: Annotated[
+        list[str] | None, option("A,B,...", "These columns hold categories, though in numbers.")
     ] = None
     score: Annotated[str | None, column("The decider thresholds this; needs --outcome.")] = None
     weight: Annotated[str | None, column("How many decisions each row stands for.")] = None
@@ -56,7 +56,9 @@ class LogFlags:
     ] = False
     case: Annotated[str | None, column("Rows with one value are one case, judged again.")] = None
     decider: Annotated[str | None, column("Who decided. A fit gives each their own cost.")] = None
-    group: Annotated[str | None, column("Audit: fit a cost per group, and compare them.")] = None
+    group: Annotated[
+        list[str] | None, column("Audit: a cost per group. Repeat it for the combinations.")
+    ] = None
     cluster: Annotated[str | None, column("Rows with the same value depend on each other.")] = None
     sequence: Annotated[
         str | None, column("Rows with one value follow each other. By default, each decider's do.")
@@ -82,7 +84,6 @@ class LogFlags:
         bool,
         typer.Option("--drop-missing", help="Leave out rows with a missing value, and count them."),
     ] = False
-    encoding: Encoding = "utf-8"
 
     def refuse_without_file(self, **others: Any) -> None:
         """A flag that would be ignored is an error. ``others`` are a command's own log flags."""
@@ -91,46 +92,46 @@ class LogFlags:
         if self.log is None and given:
             raise InputError(f"{flag_name(given[0])} needs a log. Name its file, or leave it out.")
 
-    def read(self, columns: Sequence[str] = ()) -> DecisionLog:
-        """The log. ``columns`` are others that the command needs."""
-        from idtprob.core.labels import respelled
-        from idtprob.core.log import DecisionLog
-        from idtprob.core.missing import incomplete_rows
-        from idtprob.tables import read_table
+    def read(self) -> DecisionLog:
+        """The log."""
+        return self.log_of(self.columns())
 
-        assert self.log is not None
+    def columns(self, lists: Sequence[str] | None = None) -> pd.DataFrame:
+        """The file's table. ``lists`` name other columns that the command needs, with commas."""
+        from idtprob.tables.cells import ColumnList
+
         if self.decision is None:
             raise InputError("Name the column of decisions with --decision.")
         if self.period is not None and self.covariate is None:
             raise InputError("--period describes the column given by --covariate; name that too.")
         if self.cost and self.covariate is not None:
             raise InputError("Leave out --covariate, and add its column to the formula of --cost.")
-        read_by_model, terms = self._named("covariate", "noise_by"), []
-        if self.cost:
-            from idtprob.models import CostFormula
-
-            formula = CostFormula(self.cost)
-            read_by_model = list(dict.fromkeys([*read_by_model, *formula._columns]))
-            terms = formula._fixed_columns
-        features = listed(self.features)
-        if self.score is not None:
-            if features or not self._named("risk", "outcome"):
-                raise InputError(
-                    "--score needs --outcome, to learn the risk at each score, and takes the place "
-                    "of --features."
-                )
-            features = [self.score]
-        named = [*self._named(*_ROLES), *read_by_model]
-        levels = listed(self.levels) if self.levels else None
+        if self.score is not None and (self.features or not self._named("risk", "outcome")):
+            raise InputError(
+                "--score needs --outcome, to learn the risk at each score, and takes the place "
+                "of --features."
+            )
         # A scale such as 1, 2, 3+ is mostly numbers, and must not be read as a column of them.
-        worded = not all(level.lstrip("+-").replace(".", "").isdecimal() for level in levels or ())
-        table = read_table(
-            self.log,
-            columns=list(dict.fromkeys([*named, *features, *columns])),
-            numeric=self._named("risk", "weight", "sampling_weight", "score"),
-            text=self._named(*_NAMES, "decision") if worded else self._named(*_NAMES),
-            encoding=self.encoding,
+        worded = not all(
+            own.lstrip("+-").replace(".", "").isdecimal() for own in listed(self.levels)
         )
+        names = self._named(*_NAMES, "decision") if worded else self._named(*_NAMES)
+        others = map(ColumnList, [*(self.features or ()), *(lists or ())])
+        return self.table(
+            columns=[*self._named(*_ROLES), *self._read_by_model()[0], *others],
+            numeric=self._named("risk", "weight", "sampling_weight", "score"),
+            text=[*names, *map(ColumnList, self.group or ())],
+            categorical=list(map(ColumnList, self.categorical or ())),
+        )
+
+    def log_of(self, table: pd.DataFrame) -> DecisionLog:
+        """The log in a table that ``columns`` gave."""
+        from idtprob.core.labels import respelled
+        from idtprob.core.log import DecisionLog
+        from idtprob.core.missing import incomplete_rows
+
+        assert self.decision is not None
+        read_by_model, terms = self._read_by_model()
         if read_by_model:
             absent = incomplete_rows({"read": table[read_by_model]}, self.drop_missing, False)
             # The log leaves out, and counts, the rows that have no decision.
@@ -146,15 +147,26 @@ class LogFlags:
         log = DecisionLog.from_frame(
             table,
             **{role: getattr(self, role) for role in _ROLES},
-            features=features,
+            group=listed(self.group, table.columns) or None,
+            features=self._named("score") or listed(self.features, table.columns),
             positive=positive if by_column else anywhere,
             drop_missing=self.drop_missing,
             prevalence=self.prevalence,
             treatment=self.treatment,
-            levels=levels,
+            levels=listed(self.levels, table[self.decision].unique()) if self.levels else None,
         )
         log._notes += notes
         return log
+
+    def _read_by_model(self) -> tuple[list[str], list[str]]:
+        """The columns that the model reads, and those of them that are a formula's fixed terms."""
+        named = self._named("covariate", "noise_by")
+        if not self.cost:
+            return named, []
+        from idtprob.models import CostFormula
+
+        formula = CostFormula(self.cost)
+        return list(dict.fromkeys([*named, *formula._columns])), formula._fixed_columns
 
     def _named(self, *flags: str) -> list[str]:
         return [name for flag in flags if (name := getattr(self, flag)) is not None]
@@ -169,38 +181,22 @@ def reads_log(
         optional: The help for the log, if the command also runs without one.
         without: The flags that mean nothing to this command.
     """
-    flags = dict(inspect.signature(LogFlags).parameters)
-    hints = inspect.get_annotations(LogFlags, eval_str=True)
     if optional:
-        hints["log"] = Annotated[Path | None, typer.Argument(metavar="[LOG]", help=optional)]
-    else:
-        for name in ("log", "decision"):
-            flags[name] = flags[name].replace(default=inspect.Parameter.empty)
-    added = [flag.replace(annotation=hints[name]) for name, flag in flags.items()]
-    added = [flag for flag in added if flag.name not in without]
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(command)
-        def run(**arguments: Any) -> Any:
-            given = {flag.name: arguments.pop(flag.name) for flag in added}
-            return command(LogFlags(**given), **arguments)
-
-        _, *own = inspect.signature(command, eval_str=True).parameters.values()
-        return with_parameters(run, [*added, *own])
-
-    return decorate
+        return reads_table("[LOG]", optional, kind=LogFlags, required=(), without=without)
+    return reads_table("LOG", FORMATS, kind=LogFlags, required=("log", "decision"), without=without)
 
 
 def split_labels(
     given: Sequence[str] | None, columns: Sequence[str]
-) -> tuple[dict[str, str], list[str]]:
+) -> tuple[dict[str, list[str]], list[str]]:
     """The labels of --positive that are written as COLUMN=LABEL for these columns, and the rest."""
     by_folded = {name.strip().casefold(): name for name in columns}
-    by_column, others = {}, []
+    by_column: dict[str, list[str]] = {}
+    others = []
     for text in given or []:
         name, equals, label = text.partition("=")
         if equals and name.strip().casefold() in by_folded:
-            by_column[by_folded[name.strip().casefold()]] = label
+            by_column.setdefault(by_folded[name.strip().casefold()], []).append(label)
         else:
             others.append(text)
     return by_column, others

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -79,6 +79,11 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="The torch device to c
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
-def listed(flag: Sequence[str] | None) -> list[str]:
-    """The names given to a flag that may be repeated, or list several with commas."""
-    return [name for text in flag or [] for name in map(str.strip, text.split(",")) if name]
+def listed(flag: Sequence[str] | None, known: Iterable[object] = ()) -> list[str]:
+    """The names given to a flag that may be repeated, or list several with commas.
+
+    A name that is among the ``known`` may hold commas itself.
+    """
+    from idtprob.core.listing import split_names
+
+    return split_names(flag or [], known)

@@ -14,7 +14,7 @@ from typing import Any
 
 import typer
 
-from idtprob.cli import options
+from idtprob.cli import options, repeats
 from idtprob.core.errors import IdtprobError
 from idtprob.core.notices import Notice, distinct
 from idtprob.core.progress import reported
@@ -52,13 +52,16 @@ def as_command(command: Callable[..., Output]) -> Callable[..., None]:
         try:
             with reported():
                 output = command(**{name: arguments[name] for name in own})
+            repeated = arguments["context"].meta[repeats.WARNINGS]
+            output = replace(output, warnings=[*repeated, *output.warnings])
             _emit(output, arguments["report"], arguments["as_json"])
         except IdtprobError as error:
-            source = f"{arguments['log']}: " if arguments.get("log") else ""
-            print(printable(f"Error: {source}{error}"), file=sys.stderr)
+            print(printable(f"Error: {error}"), file=sys.stderr)
             raise typer.Exit(1) from None
 
-    def shared(report: options.Report = None, as_json: options.Json = False) -> None: ...
+    def shared(
+        context: typer.Context, report: options.Report = None, as_json: options.Json = False
+    ) -> None: ...
 
     flags = {**own, **inspect.signature(shared, eval_str=True).parameters}
     return options.with_parameters(run, list(flags.values()))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,12 +9,12 @@ import typer
 from idtprob.cli import options
 from idtprob.cli.options import option
 from idtprob.cli.output import Output
+from idtprob.cli.tables import FORMATS, TableFlags, reads_table
 
 
+@reads_table("TABLE", f"The results: {FORMATS}")
 def rank(
-    log: Annotated[
-        Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet table of results.")
-    ],
+    file: TableFlags,
     item: Annotated[str, options.column("What is ranked, such as the classifier.")],
     case: Annotated[str, options.column("What each item was tried on, such as the data set.")],
     criterion: Annotated[
@@ -56,7 +55,6 @@ def rank(
     drop_missing: Annotated[
         bool, typer.Option("--drop-missing", help="Leave out cases on which a result is missing.")
     ] = False,
-    encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
 ) -> Output:
     """Rank items, such as classifiers, on several criteria without choosing weights.
@@ -66,7 +64,7 @@ def rank(
     """
     import idtprob
     from idtprob.core.names import keywords_for
-    from idtprob.tables import read_results
+    from idtprob.tables.reader import results_from
 
-    table = read_results(log, criteria=criterion, **keywords_for(read_results, locals()))
+    table = results_from(file.table, criteria=criterion, **keywords_for(results_from, locals()))
     return Output(idtprob.rank(table, **keywords_for(idtprob.rank, locals())))

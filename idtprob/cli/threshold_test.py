@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from idtprob.cli import options
 from idtprob.cli.output import Output
+from idtprob.cli.tables import FORMATS, TableFlags, reads_table
 
 
+@reads_table("COUNTS", f"A row per site and group: {FORMATS}")
 def threshold_test(
-    log: Annotated[
-        Path, typer.Argument(metavar="COUNTS", help="A table with a row per site and group.")
-    ],
+    file: TableFlags,
     group: Annotated[str, options.column("The groups to compare.")],
     site: Annotated[str, options.column("The place or person that decides.")],
     cases: Annotated[str, options.column("How many cases were decided.")],
@@ -33,16 +32,14 @@ def threshold_test(
     draws: Annotated[
         int | None, typer.Option(metavar="N", help="Posterior draws; raise it if the fit fails.")
     ] = None,
-    encoding: options.Encoding = "utf-8",
     level: options.Level = 0.95,
     seed: options.Seed = 0,
 ) -> Output:
     """Compare the risks from which groups are selected, given only counts per site."""
     from idtprob.core.names import keywords_for
-    from idtprob.tables import read_table
 
     names, numbers = [group, site], [cases, selected, hits]
-    table = read_table(log, columns=names + numbers, numeric=numbers, text=names, encoding=encoding)
+    table = file.table(columns=names + numbers, numeric=numbers, text=names)
 
     from idtprob.inference.thresholds.threshold_test import threshold_test as run
     from idtprob.models.inference.threshold_test import ThresholdModel

@@ -1,15 +1,30 @@
-"""Decodes a file, and writes one so that a failure or a kill leaves the previous one as it was."""
+"""Reads a file, and writes one so that a failure or a kill leaves the previous one as it was."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from idtprob.core.errors import InputError
+
+STANDARD_INPUT = "-"
+
+
+def file_bytes(path: Path, kind: str) -> bytes:
+    """What a file holds, or standard input. ``kind`` says what it should be, such as "table"."""
+    try:
+        if str(path) == STANDARD_INPUT:
+            return sys.stdin.buffer.read() if sys.stdin else b""
+        if path.is_dir():
+            raise InputError(f"This is a folder. Name the {kind} file inside it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"The file cannot be read: {error.strerror}. Check the path.") from error
 
 
 def decoded(data: bytes, encoding: str, unit: str, remedy: str) -> str:

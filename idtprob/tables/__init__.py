@@ -1,4 +1,4 @@
-"""Read a user's table from a CSV, TSV, Excel or Parquet file."""
+"""Read a user's table from a file, as people and their programs save them."""
 
 from idtprob.tables.reader import read_results, read_table
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
@@ -10,10 +11,16 @@ from typing import NamedTuple
 import pandas as pd
 
 from idtprob.core.errors import InputError
+from idtprob.core.listing import split_names
 from idtprob.core.names import did_you_mean, folded, in_words
+from idtprob.tables.unpacking import BYTES_PER_CELL, check_expansion
 
 HEADER_SEARCH_ROWS = 100
 MAX_LISTED_COLUMNS = 30
+
+
+class ColumnList(str):
+    """Names with commas between them, as a flag takes. Only the header can tell them apart."""
 
 
 @dataclass(frozen=True)
@@ -29,18 +36,37 @@ class Cells:
     header: Sequence[str]
     body: pd.DataFrame
     expects_point: bool
+    sheet: str | None = None
 
     @classmethod
     def from_rows(
         cls, rows: Sequence[Sequence[str]], header_position: int, *, expects_point: bool
     ) -> Cells:
         """Take the rows of a whole file, padding short ones with empty cells."""
+        check_padding(rows[header_position:])
         columns = zip_longest(*rows[header_position:], fillvalue="")
         grid = pd.DataFrame(
             {at: pd.Series(column, dtype=str).str.strip() for at, column in enumerate(columns)}
         )
         grid.index += header_position + 1
         return cls(grid.iloc[0].tolist(), grid.iloc[1:], expects_point)
+
+
+def check_padding(rows: Sequence[Sequence[object]]) -> None:
+    """One far-flung cell makes every row as wide as its own, which may not fit in memory."""
+    lengths = list(map(len, rows))
+    check_expansion((max(lengths) * len(rows) - sum(lengths)) * BYTES_PER_CELL)
+
+
+@contextmanager
+def naming_sheet(title: str | None) -> Iterator[None]:
+    """Errors say which sheet they are about, if there is one."""
+    try:
+        yield
+    except InputError as error:
+        if title is None:
+            raise
+        raise InputError(f"Sheet {quote(title)}: {error}") from error.__cause__
 
 
 def holds_numbers(column: pd.Series) -> bool:
@@ -67,16 +93,32 @@ def quote(cell: str) -> str:
 
 def guess_header(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> HeaderGuess:
     """Pick the first row that names most of ``columns``; if none names any, the first widest."""
-    wanted = {folded(name) for name in columns}
     best = HeaderGuess((0, 0), 0)
     for position, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
         names = [folded(cell) for cell in row if cell.strip()]
-        matches = len(wanted.intersection(names))
+        matches = len(set(map(folded, column_names(columns, row))).intersection(names))
         # Width only tells a header from a one-cell title, which may be a column's name too.
         quality = (matches, min(len(names), 2) if matches else len(names))
         if quality > best.quality:
             best = HeaderGuess(quality, position)
     return best
+
+
+def column_names(columns: Iterable[str], header: Sequence[str]) -> list[str]:
+    """The requested names, with each ``ColumnList`` split into its own."""
+    return [
+        name
+        for entry in columns
+        for name in (split_names([entry], header) if isinstance(entry, ColumnList) else [entry])
+    ]
+
+
+def locate_identifiers(
+    header: Sequence[str], columns: Sequence[str], text: Sequence[str]
+) -> set[int]:
+    """The positions of the ``text`` columns, once all ``columns`` are known to be there."""
+    requested = locate_columns(header, columns)
+    return {requested[name] for name in column_names(text, header)}
 
 
 def locate_columns(header: Sequence[str], columns: Sequence[str]) -> dict[str, int]:
@@ -88,7 +130,7 @@ def locate_columns(header: Sequence[str], columns: Sequence[str]) -> dict[str, i
             "It needs a header row with the data below it."
         )
     positions = {}
-    for wanted in columns:
+    for wanted in column_names(columns, header):
         found = [at for at, name in enumerate(names) if name == wanted.strip()]
         found = found or [at for at, name in enumerate(names) if folded(name) == folded(wanted)]
         if not found or not wanted.strip():

@@ -22,7 +22,7 @@ import pyarrow.csv
 
 from idtprob.core.errors import InputError
 from idtprob.core.files import decoded
-from idtprob.tables.cells import HEADER_SEARCH_ROWS, Cells, guess_header, locate_columns, quote
+from idtprob.tables.cells import HEADER_SEARCH_ROWS, Cells, guess_header, locate_identifiers, quote
 from idtprob.tables.numbers import (
     LARGEST_EXACT_INTEGER,
     MISSING_SPELLINGS,
@@ -35,7 +35,8 @@ SAMPLE_CHARACTERS = 2**20
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([,;\t|])"?[,;\t| ]*\n', re.IGNORECASE)
 _ENCODING_REMEDY = (
-    "Save it as CSV UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
+    "Save it as CSV UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16. "
+    "A file that is not text needs a name with its format's ending, such as .xlsx or .csv.gz."
 )
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -48,10 +49,9 @@ def read_delimited(
     data: bytes, columns: Sequence[str], text: Sequence[str], encoding: str
 ) -> Cells:
     """Find the separator and header that yield ``columns``, and read the rows below."""
-    content = _decode(data, encoding)
+    content = as_lines(data, encoding)
     separator, head, position = _find_layout(content, columns)
-    requested = locate_columns(head[position] if head else [], columns)
-    identifiers = {requested[name] for name in text}
+    identifiers = locate_identifiers(head[position] if head else [], columns, text)
     expects_point = separator == ","
     body = _read_regular(content, separator, head, position, identifiers)
     if body is not None:
@@ -61,7 +61,8 @@ def read_delimited(
     return Cells.from_rows(rows, position, expects_point=expects_point)
 
 
-def _decode(data: bytes, encoding: str) -> str:
+def as_lines(data: bytes, encoding: str) -> str:
+    """The text, with every line ending as a line feed."""
     content = decoded(data, encoding, "Row", _ENCODING_REMEDY)
     if "\0" in content:
         row = content.count("\n", 0, content.index("\0")) + 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ MISSING_SPELLINGS = frozenset(
 )
 # With at least this share of numbers, the words in a column are slips rather than categories.
 NEARLY_ALL = 0.8
+# A scale of categories has no more values, so one word beside more numbers marks a missing one.
+MOST_CODES = 12
 LARGEST_EXACT_INTEGER = 2**53
 SAMPLE_ROWS = 200
 
@@ -77,12 +80,12 @@ def plainly_text(column: pd.Series) -> bool:
         return False
     # A strided slice of Arrow's strings would copy them all.
     sample = [column.iat[at] for at in range(0, len(column), len(column) // SAMPLE_ROWS)]
-    words = sum(
-        all(parse_number(cell, mark) is None for mark in _NUMBER)
+    words = [
+        cell
         for cell in sample
-        if cell not in MISSING_SPELLINGS
-    )
-    return words > len(sample) / 2
+        if cell not in MISSING_SPELLINGS and all(parse_number(cell, m) is None for m in _NUMBER)
+    ]
+    return len(words) > len(sample) / 2 and len(set(words)) > 1
 
 
 def read_numbers(column: pd.Series, file_mark: str | None) -> Reading:
@@ -104,10 +107,14 @@ def read_numbers(column: pd.Series, file_mark: str | None) -> Reading:
     if words.any():
         word_count, number_count = words[codes].sum(), (by_point | by_comma)[codes].sum()
         nearly_all = number_count >= NEARLY_ALL * (word_count + number_count)
+        lone_word = words.sum() == 1 and (by_point | by_comma).sum() > MOST_CODES
+        word = cells[words][0]
+        typed = shlex.quote(word) if word.isprintable() and len(word) <= 20 else "TEXT"
         return reading(
             words,
-            "is not a number. Correct it, or empty the cell if the value is unknown.",
-            nearly_all or word_count == 1 < number_count,
+            f"is not a number. Correct it or, if it marks a missing value, add --missing {typed} "
+            "(missing= in Python).",
+            nearly_all or lone_word or word_count == 1 < number_count,
         )
     if only_point.any() and only_comma.any():
         rare, usual = sorted((only_point, only_comma), key=lambda which: which[codes].sum())

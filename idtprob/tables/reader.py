@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from idtprob.core.criteria import Criterion, parse_criteria
 from idtprob.core.errors import InputError
-from idtprob.core.names import folded, keywords_for
+from idtprob.core.names import as_list, folded, keywords_for
 from idtprob.core.results_table import ResultsTable, named_columns
-from idtprob.tables.cells import Cells, holds_numbers, is_blank, locate_columns, name_columns, quote
-from idtprob.tables.delimited import read_delimited
+from idtprob.tables.cells import (
+    Cells,
+    column_names,
+    holds_numbers,
+    is_blank,
+    locate_columns,
+    name_columns,
+    naming_sheet,
+    quote,
+)
+from idtprob.tables.formats import read_cells
 from idtprob.tables.numbers import (
     SAMPLE_ROWS,
     Reading,
     decimal_marks_shown,
     narrow,
+    parse_number,
     plainly_text,
     read_numbers,
 )
 from idtprob.tables.stray_rows import refuse_notes, refuse_repeated_header, refuse_totals
-from idtprob.tables.typed_files import read_parquet, read_workbook
-
-UNREADABLE_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip")
 
 
 def read_table(
@@ -34,33 +42,61 @@ def read_table(
     numeric: Sequence[str] = (),
     text: Sequence[str] = (),
     encoding: str = "utf-8",
+    categorical: Sequence[str] = (),
+    sheet: str | None = None,
+    missing: str | Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel (.xlsx) or Parquet file as people save them.
+    """Read a table as people save them: CSV, Excel, Parquet, Feather, Stata, SPSS or JSON Lines.
 
     Args:
-        path: The file. Its suffix tells Excel and Parquet from delimited text.
+        path: The file, or "-" for CSV on standard input. The ending of its name tells its format,
+            and whether it is compressed.
         columns: The columns that must exist. They are matched ignoring letter case and stray
             spaces, returned under these spellings, and used to find the header and separator.
         numeric: Those of ``columns`` that must be numbers.
         text: Those of ``columns`` that are identifiers, and so stay text: "007" is not "7".
         encoding: The encoding of a text file.
+        categorical: Those of ``columns`` whose values are categories, even if they are numbers.
+        sheet: The sheet of a workbook. By default, the one visible sheet that has the columns.
+        missing: Further spellings of a missing value, such as "?" or "-999", in any column.
 
     Returns:
         Every column of the file, indexed by the row number that a spreadsheet shows. A column is
         numeric if all its cells are numbers or missing, and text otherwise. Empty cells are NaN,
-        and so are NA and its like among numbers.
+        and so are NA and its like among numbers. ``attrs["sheet"]`` names a workbook's sheet.
 
     Raises:
         InputError: The file is unreadable, damaged or ambiguous. The message gives the row, column
             and remedy, and leaves it to the caller to name the file.
     """
-    columns = list(dict.fromkeys([*columns, *numeric, *text]))
-    cells = _read_cells(Path(path), columns, text, encoding)
+    columns = [*columns, *numeric, *text, *categorical]
+    cells = read_cells(Path(path), columns, [*text, *categorical], encoding, sheet)
+    with naming_sheet(cells.sheet):
+        text, categorical = (column_names(own, cells.header) for own in (text, categorical))
+        for name in set(numeric) & set(categorical):
+            raise InputError(f"Column {quote(name)} must hold numbers, so it is not categorical.")
+        table = _typed(cells, columns, numeric, [*text, *categorical], as_list(missing))
+    for name in set(categorical) - set(text):
+        table[name] = _categories(table[name])
+    if cells.sheet is not None:
+        table.attrs["sheet"] = cells.sheet
+    return table
+
+
+def _typed(
+    cells: Cells,
+    columns: Sequence[str],
+    numeric: Sequence[str],
+    text: Sequence[str],
+    missing: Sequence[object],
+) -> pd.DataFrame:
     requested = locate_columns(cells.header, columns)
     body, blank = _drop_empty(cells)
     positions = {n: at for n, at in name_columns(cells.header, requested).items() if at in body}
     names = {at: name for name, at in positions.items()}
     refuse_repeated_header(body, cells.header)
+    if missing:
+        body = pd.DataFrame({at: _emptied(column, missing) for at, column in body.items()})
 
     mark = _decimal_mark(body, cells.expects_point)
     readings = {
@@ -76,15 +112,14 @@ def read_table(
     table = {}
     for name, at in positions.items():
         reading = readings.get(name)
-        if reading is None or not (reading.meant_as_numbers or name in numeric):
-            table[name] = body[at].mask(blank[at])
-        elif reading.problem is None:
-            table[name] = narrow(reading.values)
-        elif name in requested:
-            row, complaint = reading.problem
-            raise InputError(f"Row {row}, column {quote(name)}: {complaint}")
-        else:
-            table[name] = body[at].mask(blank[at])
+        if reading is not None and (reading.meant_as_numbers or name in numeric):
+            if reading.problem is None:
+                table[name] = narrow(reading.values)
+                continue
+            if name in requested:
+                row, complaint = reading.problem
+                raise InputError(f"Row {row}, column {quote(name)}: {complaint}")
+        table[name] = body[at].mask(is_blank(body[at]))
     return pd.DataFrame(table, copy=False).rename_axis("row")
 
 
@@ -98,8 +133,25 @@ def read_results(
     value_column: str | None = None,
     drop_missing: bool = False,
     encoding: str = "utf-8",
+    sheet: str | None = None,
+    missing: str | Sequence[str] = (),
 ) -> ResultsTable:
     """A ``ResultsTable``, with the same arguments, from any file that ``read_table`` reads."""
+    read = partial(read_table, path, encoding=encoding, sheet=sheet, missing=missing)
+    return results_from(read, **keywords_for(results_from, locals()))
+
+
+def results_from(
+    read: Callable[..., pd.DataFrame],
+    *,
+    item: str,
+    case: str,
+    criteria: str | Iterable[str],
+    name_column: str | None,
+    value_column: str | None,
+    drop_missing: bool,
+) -> ResultsTable:
+    """``read_results``, where ``read`` is ``read_table`` for one file."""
     criteria = criteria if isinstance(criteria, str) else list(criteria)
     parsed = parse_criteria(criteria)
     columns = named_columns(item, case, parsed, name_column, value_column)
@@ -107,27 +159,33 @@ def read_results(
     worded = [criterion.name for criterion in parsed if criterion.levels]
     text = columns if long else [item, case, *worded]
     numeric = [] if long else [criterion.name for criterion in parsed if not criterion.ordinal]
-    frame = read_table(path, columns=columns, numeric=numeric, text=text, encoding=encoding)
+    frame = read(columns=columns, numeric=numeric, text=text)
     if long:
         frame[value_column] = _values(frame[name_column], frame[value_column], parsed)
     return ResultsTable(frame, **keywords_for(ResultsTable, locals()))
 
 
-def _read_cells(path: Path, columns: Sequence[str], text: Sequence[str], encoding: str) -> Cells:
-    try:
-        if path.is_dir():
-            raise InputError("This is a folder. Name the table file inside it.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"The file cannot be read: {error.strerror}. Check the path.") from error
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xlsm"):
-        return read_workbook(data, columns)
-    if suffix in (".parquet", ".pq"):
-        return read_parquet(data, columns, text)
-    if suffix in UNREADABLE_SUFFIXES:
-        raise InputError(f"{suffix} files are not read. Give the table as .csv, .xlsx or .parquet.")
-    return read_delimited(data, columns, text, encoding)
+def _emptied(column: pd.Series, missing: Sequence[object]) -> pd.Series:
+    """The column without these values, whatever their letter case or number format."""
+    words = {folded(word) for word in missing}
+    numbers = {parse_number(word, ".") for word in words} - {None}
+    if holds_numbers(column):
+        return column.mask(column.isin(numbers))
+    found = [
+        cell
+        for cell in column.unique()
+        if folded(cell) in words or (numbers and numbers & {parse_number(cell, m) for m in ".,"})
+    ]
+    return column.mask(column.isin(found), "")
+
+
+def _categories(column: pd.Series) -> pd.Series:
+    """Whole numbers are codes however they are written. Anything else is kept as it was typed."""
+    reading = read_numbers(column.fillna(""), None)
+    codes = narrow(reading.values.dropna())
+    if reading.problem is None and codes.dtype.kind == "i":
+        return codes.astype("category").reindex(column.index)
+    return column.astype("category")
 
 
 def _drop_empty(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -83,7 +83,8 @@ def refuse_totals(
 
     last = np.array([len(body) - 1])
     filled = [at for at in body if pd.notna(body[at].iloc[-1]) and body[at].iloc[-1] != ""]
-    if body.shape[1] > 1 and all(at in numbers and _sums_up(numbers[at], last) for at in filled):
+    sums = [at in numbers and _sums_up(numbers[at], last) for at in filled]
+    if body.shape[1] > 1 and sums and all(sums):
         raise _totals_error(body.index[-1], f"column {quote(names[filled[0]])} is the sum above it")
 
 

@@ -1,96 +1,121 @@
-"""Read Excel workbooks and Parquet files, whose cells already have types."""
+"""Reads Parquet, Feather, Stata, SPSS and JSON Lines. Their first record is row 1.
+
+A reader takes the bytes, and the size of the file that they came from, which limits their growth.
+"""
 
 from __future__ import annotations
 
-import datetime
 import io
+import json
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from itertools import islice
+from collections.abc import Sequence
 
 import pandas as pd
+import pyarrow as pa
 
+from idtprob.core.columns import as_pandas
 from idtprob.core.errors import InputError
-from idtprob.tables.cells import (
-    HEADER_SEARCH_ROWS,
-    Cells,
-    guess_header,
-    holds_numbers,
-    locate_columns,
-)
+from idtprob.tables.cells import Cells, holds_numbers, locate_identifiers
+from idtprob.tables.delimited import as_lines
+from idtprob.tables.stored import as_text, stored_cells
+from idtprob.tables.unpacking import BYTES_PER_CELL, check_expansion, reading
 
 
-def read_workbook(data: bytes, columns: Sequence[str]) -> Cells:
-    """Read the first sheet that has ``columns`` or, failing that, the one that comes closest."""
-    with _reading("an Excel workbook", package="openpyxl"), warnings.catch_warnings():
-        import openpyxl  # type: ignore[import-untyped]
+def read_parquet(data: bytes, size: int) -> pd.DataFrame:
+    import pyarrow.parquet
 
-        # It warns of styles and extensions that it would drop on saving, which we never do.
-        warnings.filterwarnings("ignore", module="openpyxl")
-        with closing(
-            openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        ) as book:
-
-            def rows_of(title: str) -> Iterator[list[str]]:
-                sheet = book[title]
-                sheet.reset_dimensions()  # some programs record a size that is too small
-                return ([_as_text(cell) for cell in row] for row in sheet.values)
-
-            guesses = {
-                sheet.title: guess_header(
-                    list(islice(rows_of(sheet.title), HEADER_SEARCH_ROWS)), columns
-                )
-                for sheet in book.worksheets
-            }
-            title = max(guesses, key=lambda title: guesses[title].quality)
-            rows = list(rows_of(title))
-    position = guesses[title].position
-    locate_columns(rows[position] if rows else [], columns)
-    return Cells.from_rows(rows, position, expects_point=True)
+    with reading("a Parquet file"):
+        about = pyarrow.parquet.read_metadata(io.BytesIO(data))
+        groups = [about.row_group(at) for at in range(about.num_row_groups)]
+        check_expansion(sum(group.total_byte_size for group in groups), size)
+        check_expansion(sum(g.num_rows * g.num_columns for g in groups) * BYTES_PER_CELL, size)
+        # As categories, a long text that many rows repeat is held once until it is measured.
+        text = [own.path for own in about.schema if own.physical_type == "BYTE_ARRAY"]
+        return _as_frame(pyarrow.parquet.ParquetFile(io.BytesIO(data), read_dictionary=text).read())
 
 
-def read_parquet(data: bytes, columns: Sequence[str], text: Sequence[str]) -> Cells:
-    """Read a Parquet file. It has no header row, so its first record is row 1."""
-    with _reading("a Parquet file", package="pyarrow"):
-        frame = pd.read_parquet(io.BytesIO(data), engine="pyarrow", dtype_backend="numpy_nullable")
+def read_feather(data: bytes, size: int) -> pd.DataFrame:
+    import pyarrow.dataset
+
+    with reading("a Feather file"):
+        file = pyarrow.dataset.IpcFileFormat().make_fragment(pa.py_buffer(data))
+        check_expansion(file.count_rows() * len(file.physical_schema) * BYTES_PER_CELL, size)
+        stored, batches, expanded = pa.ipc.open_file(data), [], 0
+        for at in range(stored.num_record_batches):
+            batches.append(stored.get_batch(at))
+            expanded += batches[-1].nbytes
+            check_expansion(expanded, size)
+        return _as_frame(pa.Table.from_batches(batches, stored.schema))
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    # Long identifiers beside a missing one would be rounded as floats.
+    whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    return table.to_pandas(types_mapper=whole.get)
+
+
+def read_stata(data: bytes, size: int) -> pd.DataFrame:
+    with reading("a Stata file"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnicodeWarning)  # it then reads the text as Stata would
+        return pd.read_stata(io.BytesIO(data))
+
+
+def read_spss(data: bytes, size: int) -> pd.DataFrame:
+    with reading("an SPSS file"):
+        import pyreadstat
+
+        _, about = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)
+        check_expansion((about.number_rows or 0) * sum(about.variable_storage_width.values()), size)
+        return pyreadstat.read_sav(io.BytesIO(data), apply_value_formats=True)[0]
+
+
+def frame_cells(
+    frame: pd.DataFrame, size: int, columns: Sequence[str], text: Sequence[str]
+) -> Cells:
+    """The cells of a frame that a reader above gave. A named index becomes a column."""
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     header = [str(name) for name in frame.columns]
-    requested = locate_columns(header, columns)
-    identifiers = {requested[name] for name in text}
-    frame.index = pd.RangeIndex(1, len(frame) + 1)
-    body = {}
+    identifiers = locate_identifiers(header, columns, text)
+    frame = as_pandas(frame).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    body, expanded = {}, 0
     for at, (_, column) in enumerate(frame.items()):
         if holds_numbers(column) and at not in identifiers:
             body[at] = column.astype("float64")
-        else:
-            values = column.astype(object).where(column.notna(), None)
-            body[at] = pd.Series(list(map(_as_text, values)), index=frame.index, dtype=str)
+            continue
+        values = column.astype(object).where(column.notna(), None)
+        cells = list(map(as_text, values))
+        expanded += sum(map(len, cells))
+        check_expansion(expanded, size)
+        body[at] = pd.Series(cells, index=frame.index, dtype=str)
     return Cells(header, pd.DataFrame(body), expects_point=True)
 
 
-@contextmanager
-def _reading(kind: str, package: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"Reading {kind} needs {package}. Run `pip install {package}`, or save it as CSV."
-        ) from error
-    except Exception as error:  # a damaged file can fail in the zip, XML or Arrow layer, in any way
-        raise InputError(
-            f"The file is not {kind}, or is damaged or protected by a password. Save it again or, "
-            "if it is text, end its name in .csv."
-        ) from error
+def read_json_lines(
+    data: bytes, columns: Sequence[str], text: Sequence[str], encoding: str
+) -> Cells:
+    """Each line is a record, and a key that it lacks is a missing value."""
+    places: dict[str, int] = {}
+    rows, count = [], 0
+    for number, line in enumerate(io.StringIO(as_lines(data, encoding)), 1):
+        try:
+            record = json.loads(line, parse_constant=_constant) if line.strip() else {}
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(
+                f'Row {number} is not one JSON object, such as {{"risk": 0.3, "treated": 1}}. '
+                "In JSON Lines, each record is complete on a line of its own."
+            )
+        for key in record:
+            places.setdefault(key, len(places))
+        count += len(places) + 1
+        check_expansion(count * BYTES_PER_CELL, len(data))
+        rows.append([record.get(key) for key in places])
+    header = list(places)
+    with reading("JSON Lines"):  # an integer may be too long for a float
+        return stored_cells(header, rows, 1, locate_identifiers(header, columns, text))
 
 
-def _as_text(value: object) -> str:
-    """Write a value as a CSV export would."""
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return str(value).removesuffix(".0")
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value).strip()
+def _constant(word: str) -> float | None:
+    return None if word == "NaN" else float(word)

@@ -1,0 +1,51 @@
+"""Makes cells of values that each have their own type, as those of Excel and JSON do."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
+from typing import Any
+
+import pandas as pd
+
+from idtprob.tables.cells import Cells, check_padding
+from idtprob.tables.numbers import decimal_marks_shown
+
+
+def stored_cells(
+    header: Sequence[str], rows: Sequence[Sequence[Any]], first: int, identifiers: Collection[int]
+) -> Cells:
+    """The rows below a header, from row number ``first``. Columns in ``identifiers`` stay text."""
+    check_padding([header, *rows])
+    columns = list(zip_longest(header, *rows))
+    body = pd.DataFrame({at: _column(own[1:], at in identifiers) for at, own in enumerate(columns)})
+    body.index += first
+    return Cells([own[0] or "" for own in columns], body, expects_point=True)
+
+
+def _column(values: Sequence[Any], identifier: bool) -> pd.Series:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {int, float} and not identifier:
+        return pd.Series(values, dtype="float64")
+    cells = list(map(as_text, values))
+    if float in kinds and str in kinds:
+        typed = {cell for cell, value in zip(cells, values, strict=True) if isinstance(value, str)}
+        # A stored number has no decimal mark of its own, so it follows the text beside it.
+        if decimal_marks_shown(typed) == {","}:
+            cells = [
+                cell.replace(".", ",") if isinstance(value, float) else cell
+                for cell, value in zip(cells, values, strict=True)
+            ]
+    return pd.Series(cells, dtype=str)
+
+
+def as_text(value: object) -> str:
+    """Write a value as a CSV export would."""
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).strip()
