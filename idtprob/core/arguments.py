@@ -58,13 +58,16 @@ def instance_of(value: Any, kind: type[T], source: str) -> T:
 
 def float_array(name: str, values: Any) -> Floats:
     """Finite numbers, in any shape."""
+    from idtprob.core.frames import as_pandas  # loads pandas
+
     try:
-        return np.asarray_chkfinite(values, dtype=np.float64)
+        return np.asarray_chkfinite(as_pandas(values), dtype=np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{name} must hold finite numbers only.") from None
 
 
 def zeros_and_ones(name: str, values: Any, rows: int) -> Booleans:
+    values = np.asarray(values) if hasattr(values, "to_pandas") else values
     if np.shape(values) != (rows,) or not np.isin(values, (0, 1)).all():
         raise InputError(f"{name} must hold a 0 or a 1 for each of the {rows:,} rows.")
     return np.asarray(values).astype(bool)

@@ -10,21 +10,9 @@ import pandas as pd
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.errors import InputError
+from idtprob.core.frames import as_pandas as as_pandas
 from idtprob.core.names import as_read, did_you_mean
-
-
-def untensored(values: Any) -> Any:
-    """Tensors as arrays, without importing torch; anything else as it is."""
-    if not hasattr(values, "detach"):
-        return values
-    values = values.detach().cpu()
-    # NumPy has no bfloat16.
-    return (values.double() if values.is_floating_point() else values).numpy()
-
-
-def as_pandas(values: Any) -> Any:
-    """Tensors as arrays, and the columns and tables of Arrow, Polars and the like as pandas'."""
-    return values.to_pandas() if hasattr(values, "to_pandas") else untensored(values)
+from idtprob.core.precision import settled
 
 
 def as_series(values: Any, role: str) -> pd.Series:
@@ -46,18 +34,18 @@ def as_series(values: Any, role: str) -> pd.Series:
         raise InputError(f"{role} must be one-dimensional, with one value per row.")
     column = pd.Series(values if hasattr(values, "dtype") else list(values), name=role, copy=False)
     if column.dtype == object:
-        column = column.map(untensored)
+        column = column.map(lambda cell: as_pandas(cell) if hasattr(cell, "detach") else cell)
         if column.map(pd.api.types.is_list_like).any():
             raise InputError(f"{role} must be one-dimensional, with one value per row.")
         column = column.map(lambda cell: cell.item() if hasattr(cell, "item") else cell)
-    return column
+    return as_pandas(column)
 
 
 def as_frame(values: Any, role: str) -> pd.DataFrame:
     """Several columns with distinct text names; unnamed ones become x0, x1 and so on."""
     values = as_pandas(values)
     try:
-        frame = pd.DataFrame(values)
+        frame = as_pandas(pd.DataFrame(values))
     except (TypeError, ValueError) as error:
         raise InputError(f"{role} must be a table with one row per decision: {error}") from None
     names = [f"x{name}" if isinstance(name, int) else str(name) for name in frame.columns]
@@ -127,8 +115,8 @@ def numbers(column: pd.Series) -> Floats:
 
 
 def probabilities(column: pd.Series) -> Floats:
-    """A column of numbers in [0, 1]."""
-    values = numbers(column)
+    """A column of numbers in [0, 1], in which those that differ only by rounding are equal."""
+    values = settled(numbers(column))
     reject(
         column,
         (values < 0) | (values > 1),

@@ -8,8 +8,8 @@ import numpy as np
 
 from idtprob.core.arguments import between, float_array
 from idtprob.core.arrays import Floats
-from idtprob.core.columns import untensored
 from idtprob.core.errors import InputError
+from idtprob.core.frames import with_row_labels
 
 
 def cost_from_matrix(matrix: Any) -> float:
@@ -19,7 +19,7 @@ def cost_from_matrix(matrix: Any) -> float:
     costs 1 − c. Each wrong decision must cost more than the right one (Laidlaw and Russell 2021,
     Lemma 3.1).
     """
-    losses = float_array("A cost matrix, indexed [decision][outcome],", untensored(matrix))
+    losses = float_array("A cost matrix, indexed [decision][outcome],", with_row_labels(matrix))
     if losses.shape != (2, 2):
         raise InputError("A cost matrix is 2 × 2 finite numbers, indexed [decision][outcome].")
     false_alarm, miss = losses[1, 0] - losses[0, 0], losses[0, 1] - losses[1, 1]

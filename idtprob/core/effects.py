@@ -34,6 +34,7 @@ class Effect:
         site: "c", or the site of the choice rule that the term moves.
         kind: "fixed", or "sd" for the standard deviation between a grouping's levels.
         reason: Why the status is not "ok".
+        unit: What a slope is per, such as "day", where the column's own numbers do not say.
     """
 
     term: str
@@ -45,14 +46,16 @@ class Effect:
     kind: str = "fixed"
     status: Status = "ok"
     reason: str = ""
+    unit: str | None = None
 
     @property
     def label(self) -> str:
-        """The term with its level, as in ``shift[night]``."""
-        return self.term if self.level is None else f"{self.term}[{self.level}]"
+        """The term with its level and unit, as in ``shift[night]`` or ``date (per day)``."""
+        named = self.term if self.level is None else f"{self.term}[{self.level}]"
+        return named if self.unit is None else f"{named} (per {self.unit})"
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {key: own for key, own in vars(self).items() if own or key != "unit"}
 
 
 @dataclass(frozen=True)

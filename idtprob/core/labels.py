@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from idtprob.core.arrays import Booleans
-from idtprob.core.columns import reject, spelled
+from idtprob.core.arrays import Booleans, Integers
+from idtprob.core.columns import identifiers, missing, reject, spelled
 from idtprob.core.errors import InputError
+from idtprob.core.names import as_read
 from idtprob.core.notices import Notice
 
 _WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _INITIALS = (frozenset({"t", "true", "f", "false"}), frozenset({"y", "yes", "n", "no"}))
 NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,3})?")
+_IDLE_ZEROS = re.compile(r"^(-?\d+)\.0+$|^(\d{4}-\d\d-\d\d)[ Tt]00:00:00$")
 
 MOST_LEVELS = 12  # a scale from 0 to 10 fits; each further threshold is a parameter and a fit
 
@@ -122,6 +127,49 @@ def respelled(column: pd.Series, notes: list[Notice]) -> pd.Series:
     )
     notes.append(Notice("spellings-merged", sentence))
     return column.map(spelling)
+
+
+def positions(column: pd.Series, levels: Sequence[str], *, exact_case: bool = False) -> Integers:
+    """Where each cell is among the categories of a fit, and -1 if it is not.
+
+    A value that is not there as it stands finds the one category that means the same: 1, 1.0, "1"
+    and True are alike. So are spellings that ``respelled`` merges, unless ``exact_case`` is set.
+    """
+    exact: dict[str, int] = {}
+    alike: dict[str | Decimal, set[int]] = {}
+    for at, level in enumerate(levels):
+        exact[level] = at
+        for key in _category_keys(level, exact_case, by_value=True):
+            alike.setdefault(key, set()).add(at)
+
+    def position(value: Any) -> int:
+        if (at := exact.get(value if value in exact else spelled(value))) is not None:
+            return at
+        # As text, "1.10" and "01" may be other names than "1.1" and "1".
+        keys = _category_keys(spelled(value), exact_case, by_value=not isinstance(value, str))
+        found = next((alike[key] for key in keys if key in alike), set())
+        return min(found) if len(found) == 1 else -1
+
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(position, distinct), -1], dtype=np.intp)[codes]
+
+
+def names_among(table: pd.DataFrame, column: str, known: Sequence[str]) -> np.ndarray:
+    """Each row's name, as ``known`` has it if it does. A row without one gets the empty name."""
+    names = np.full(len(table), "", dtype=object)
+    if column in table.columns:
+        given = ~missing(table[column])
+        at = positions(table[column][given], known, exact_case=True)
+        own = np.asarray(identifiers(table[column][given]), dtype=object)
+        names[given] = np.where(at < 0, own, np.array([*known, ""], dtype=object)[at])
+    return names
+
+
+def _category_keys(name: str, exact_case: bool, by_value: bool) -> list[str | Decimal]:
+    text = as_read(name) if exact_case else _folded(name).removesuffix(".")
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    text = _IDLE_ZEROS.sub(lambda found: found[1] or found[2], text)
+    return [text, Decimal(text)] if by_value and _NUMBER.fullmatch(text) else [text]
 
 
 def _folded(text: str) -> str:

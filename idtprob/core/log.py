@@ -142,8 +142,9 @@ class DecisionLog(Observations):
             for role in ("case", "decider", "cluster", "sequence")
         )
         self.group, self._group_values = log_columns.groups(parts, self._notes)
-        self.features = log_columns.checked_features(parts.get("features"), self._notes)
         self._columns: pd.DataFrame | None = parts.get("columns")
+        self._times = log_columns.time_scales(parts)
+        self.features = log_columns.checked_features(parts, self._times, self._notes)
         if self.weight is not None and not self.weight.all():
             vars(self).update(vars(self.take(np.flatnonzero(self.weight))))
         if not len(self):

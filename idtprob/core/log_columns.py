@@ -12,6 +12,7 @@ from idtprob.core import columns as checked
 from idtprob.core.errors import InputError
 from idtprob.core.labels import respelled
 from idtprob.core.notices import Notice
+from idtprob.core.times import TimeScales
 
 if TYPE_CHECKING:
     from idtprob.core.log import DecisionLog
@@ -48,8 +49,8 @@ def aligned(given: dict[str, Any]) -> dict[str, Any]:
 
 def _group_table(values: Any, role: str) -> pd.DataFrame:
     values = checked.as_pandas(values)
-    shape = getattr(values, "shape", ())
-    if not isinstance(values, Mapping) and (len(shape) != 2 or shape[1] == 1):
+    several = getattr(values, "ndim", 1) == 2 and values.shape[1] != 1
+    if not several and not isinstance(values, Mapping):
         return checked.as_series(values, role).to_frame()
     table = checked.as_frame(values, role)
     if not table.shape[1]:
@@ -139,12 +140,20 @@ def check_cases(log: DecisionLog) -> None:
         )
 
 
-def checked_features(features: pd.DataFrame | None, notes: list[Notice]) -> pd.DataFrame | None:
-    if features is None:
+def time_scales(parts: Mapping[str, Any]) -> TimeScales:
+    """The order comes last, since it is already read, and new rows are spelled as it was given."""
+    order = parts["order"].to_frame() if "order" in parts else None
+    return TimeScales(parts.get("features"), parts.get("columns"), order)
+
+
+def checked_features(
+    parts: Mapping[str, Any], times: TimeScales, notes: list[Notice]
+) -> pd.DataFrame | None:
+    if (features := parts.get("features")) is None:
         return None
     if not features.shape[1]:
         raise InputError("features has no columns. Give at least one.")
-    features = features.infer_objects().copy()
+    features = times.typed(features, features.columns).infer_objects().copy()
     for name in features.select_dtypes("floating").columns:
         checked.numbers(features[name])
     for name in features.columns:

@@ -34,14 +34,23 @@ def is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
 
 
+def _entries(given: Any) -> list[Any]:
+    """As plain values, whichever library holds them."""
+    if hasattr(given, "to_pandas") or hasattr(given, "iloc"):
+        from idtprob.core.frames import as_pandas  # loads pandas
+
+        given = as_pandas(given)
+    return list(given)
+
+
 def as_list(given: Any) -> list[Any]:
     """Several things, or one, or None for none."""
-    return [] if given is None else list(given) if is_list(given) else [given]
+    return [] if given is None else _entries(given) if is_list(given) else [given]
 
 
 def distinct_names(given: Any, what: str) -> tuple[str, ...]:
     """At least one name, as text, and none twice. ``what`` is a plural, such as "states"."""
-    names = tuple(map(str, given)) if is_list(given) else ()
+    names = tuple(map(str, _entries(given))) if is_list(given) else ()
     if not names:
         raise InputError(f"The {what} must be a list of at least one name.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -88,6 +97,8 @@ def by_name(values: Any) -> dict[str, Any] | None:
     if isinstance(values, Mapping):
         return {str(key): own for key, own in values.items()}
     labelled = hasattr(values, "items") and all(isinstance(key, str) for key in values.index)
+    if labelled and values.ndim == 1:
+        return dict(zip(values.index, _entries(values), strict=True))
     return dict(values.items()) if labelled else None
 
 
@@ -101,7 +112,7 @@ def per_name(values: Any, names: Sequence[str], what: str, kind: str, default: A
         return [named.get(name, default) for name in names]
     if not is_list(values):
         raise InputError(f"{what} must be a list with one entry per {kind}.")
-    listed = list(values)
+    listed = _entries(values)
     if len(listed) != len(names):
         raise InputError(
             f"{what} has {len(listed):,} entries, but needs one per {kind}: {len(names):,}."
@@ -111,6 +122,8 @@ def per_name(values: Any, names: Sequence[str], what: str, kind: str, default: A
 
 def finite(value: Any, what: str) -> float:
     """One number, small enough that sums and products of such numbers stay finite."""
+    if isinstance(value, np.float16 | np.float32):
+        value = float(str(value))  # the decimal that it stands for
     try:
         number = np.nan if isinstance(value, str | bool) or is_list(value) else float(value)
     except (TypeError, ValueError, OverflowError):

@@ -16,7 +16,7 @@ _SUM_TOLERANCE = 0.02  # lets probabilities be rounded to two decimals
 
 def outcome_table(probabilities: Any) -> pd.DataFrame:
     try:
-        table = pd.DataFrame(checked.as_pandas(probabilities))
+        table = checked.as_pandas(pd.DataFrame(checked.as_pandas(probabilities)))
     except (TypeError, ValueError):
         table = pd.DataFrame()
     if table.shape[1] < 2 or table.columns.has_duplicates:

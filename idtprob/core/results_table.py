@@ -210,7 +210,7 @@ def named_columns(
 
 def _as_frame(given: Any) -> pd.DataFrame:
     try:
-        return pd.DataFrame(checked.as_pandas(given))
+        return checked.as_pandas(pd.DataFrame(checked.as_pandas(given)))
     except (TypeError, ValueError):
         raise InputError(
             f"The results must be a DataFrame, not {type(given).__name__}. To read a file, use "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from idtprob.core import columns as checked
+from idtprob.core import times
 from idtprob.core.arrays import Integers
 from idtprob.core.errors import InputError
 
@@ -19,8 +19,7 @@ NOT_EVERY_ROW = (
     "--prevalence."
 )
 _OWNERS = ("decider", "sequence")
-_YEAR_LAST = r"^\d{1,2}[./-]\d{1,2}[./-]\d{2}"
-_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
+_KINDS = {"M": "dates", "m": "durations or times of day"}
 
 
 def sequence_codes(decider: pd.Categorical | None, named: pd.Categorical | None, rows: int) -> Any:
@@ -39,7 +38,7 @@ def in_order(parts: Mapping[str, Any]) -> tuple[dict[str, Any], tuple[str, ...]]
     readings = _readings(column)
     first, *others = (np.lexsort((own.to_numpy(), sequence)) for own in readings.values())
     if any(not np.array_equal(first, other) for other in others):
-        raise _ambiguous(column)
+        raise times.ambiguous(column)
     read = next(iter(readings.values()))
     refuse_ties(column, read.to_numpy(), sequence, first)
     return {role: own.iloc[first] for role, own in {**parts, "order": read}.items()}, (*readings,)
@@ -51,57 +50,24 @@ def read_like(column: pd.Series, earlier: np.ndarray, spellings: Sequence[str]) 
     fitting = [readings[name] for name in spellings if name in readings]
     # If the log fitted several, it was read by the first, which is safe only for like dates.
     if spellings[1:] and len(fitting) < len(spellings):
-        raise _ambiguous(column)
+        raise times.ambiguous(column)
     values, *others = (own.to_numpy() for own in fitting or readings.values())
     if not fitting and any(not np.array_equal(values, own) for own in others):
-        raise _ambiguous(column)
-    if (values.dtype.kind in "Mm") != (earlier.dtype.kind in "Mm"):
-        raise InputError(f"Column {column.name!r} must hold numbers or dates, as the log's does.")
+        raise times.ambiguous(column)
+    held, given = (_KINDS.get(own.dtype.kind, "numbers") for own in (earlier, values))
+    if given != held:
+        raise InputError(f"Column {column.name!r} must hold {held}, as the log's does.")
     return values
-
-
-def _ambiguous(column: pd.Series) -> InputError:
-    return InputError(
-        f"Column {column.name!r}: dates such as {column.iloc[0]!r} can be read day first or month "
-        "first, or with the year first, which gives different orders. Write them as in 2024-03-31."
-    )
 
 
 def _readings(column: pd.Series) -> dict[str, pd.Series]:
     """The column as numbers or times, by each spelling that fits every cell."""
-    if column.dtype.kind == "M":
-        return {"": pd.to_datetime(column, utc=True).dt.tz_localize(None)}
-    if column.dtype.kind == "m":
-        return {"": column}
-    if (numbers := pd.to_numeric(column.astype(object), errors="coerce")).notna().mean() > 0.5:
-        checked.numbers(column)
-        return {"": numbers}  # not as floats, which would round a count of nanoseconds
-    text = column.astype(str).str.strip()
-    if by_digits := text.str.match(_YEAR_LAST).any():
-        days = list(map("/".join, itertools.product(["%d/%m", "%m/%d"], ["%Y", "%y"])))
-        days += ["%y/%m/%d"] if text.str.match(r"\d\d-\d\d-\d\d\b").all() else []
-        text = text.str.replace(r"^(\d+)[.-](\d+)[.-]", r"\1/\2/", regex=True)
-        groups = [[day, *(f"{day} {clock}" for clock in _CLOCKS)] for day in days]
-    else:
-        groups = [["ISO8601", *_CLOCKS]]
-        # pandas would also take a bare word such as "may", and supply this year.
-        groups += [["mixed"]] if text.str.contains(r"\d\D+\d").all() else []
-    found = {formats[0]: _parsed(text, formats) for formats in groups}
-    best = min(found.values(), key=lambda own: own.isna().sum())
-    problem = "{value} is neither a number nor a date written like the others. Correct it."
-    checked.reject(column, best.isna().to_numpy(), problem)
-    return (
-        {name: own for name, own in found.items() if own.notna().all()} if by_digits else {"": best}
-    )
-
-
-def _parsed(text: pd.Series, formats: list[str]) -> pd.Series:
-    times = pd.Series(pd.NaT, text.index, "datetime64[us, UTC]", text.name)
-    for own in formats:
-        left = times.isna().to_numpy()
-        read = pd.to_datetime(text[left], format=own, errors="coerce", utc=True)
-        times.iloc[left] = read.dt.as_unit("us").array
-    return times.dt.tz_localize(None)
+    if not times.holds_times(column):
+        numbers = pd.to_numeric(column.astype(object), errors="coerce")
+        if numbers.notna().mean() > 0.5:
+            checked.numbers(column)
+            return {"": numbers}  # not as floats, which would round a count of nanoseconds
+    return times.readings(column)
 
 
 def refuse_ties(column: pd.Series, read: np.ndarray, sequence: Integers, order: Integers) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from idtprob.core.arrays import Floats
-from idtprob.core.columns import untensored
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Posterior:
     chains: int = 1
 
     def __post_init__(self) -> None:
-        arrays = {name: np.asarray(untensored(values)) for name, values in self.draws.items()}
+        arrays = {name: _as_array(values) for name, values in self.draws.items()}
         object.__setattr__(self, "draws", arrays)
 
     def __len__(self) -> int:
@@ -67,3 +66,11 @@ class Refutation:
 
 
 Solution = Posterior | Interval | Refutation
+
+
+def _as_array(values: Any) -> np.ndarray:
+    """Without importing torch."""
+    if not hasattr(values, "detach"):
+        return np.asarray(values)
+    values = values.detach().cpu()
+    return (values.double() if values.is_floating_point() else values).numpy()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
@@ -9,13 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from idtprob.core.errors import InputError
+from idtprob.core.frames import with_row_labels
 from idtprob.plots import style
 
 _COLUMNS = ("observed", "predicted", "low", "high")
 _MOST_LABELS = 30
 
 
-def predictive(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def predictive(table: Any, *, ax: Axes | None = None) -> Axes:
     """The share of yes decisions in each band, against the range that the model expects there.
 
     Shares outside their range are crosses. With 95% ranges, about one band in 20 is by chance.
@@ -24,12 +27,13 @@ def predictive(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         table: From ``idtprob.prior_predictive`` or ``idtprob.posterior_predictive``.
         ax: The axes to draw on. By default, those of a new figure.
     """
+    table = with_row_labels(table)
     if not isinstance(table, pd.DataFrame) or not set(_COLUMNS) <= set(table) or table.empty:
         raise InputError(
             "predictive needs the table that idtprob.posterior_predictive or prior_predictive "
             f"returns, with at least one row and the columns {', '.join(_COLUMNS)}."
         )
-    if table.index.nlevels > 1:
+    if table.index.nlevels > 1 or (table.index.name == "between" and table.index.has_duplicates):
         raise InputError("Plot one threshold at a time, as in table.loc['wait | test'].")
     ax = style.axes(ax)
     ax.use_sticky_edges = False  # or the lowest bar would sit on the axis, as if it began at 0

@@ -26,7 +26,8 @@ class DecisionProblem:
     """A choice among acts under a set of probabilities and a set of utilities.
 
     Args:
-        acts: For each act's name, what it yields in each state; or a DataFrame with a row per act.
+        acts: For each act's name, what it yields in each state; or a DataFrame with a row per act,
+            which its index or a further first column names.
             That is a number, which is a utility, throughout; or else a consequence's name or a
             lottery ``{consequence: chance}``.
         beliefs: What is known about the states.
@@ -119,6 +120,10 @@ def consequences_of(acts: Mapping[str, Any]) -> list[str]:
 
 
 def _yields(acts: Any, states: tuple[str, ...]) -> dict[str, list[Any]]:
+    if not isinstance(acts, Mapping):
+        from idtprob.core.frames import with_row_labels  # loads pandas
+
+        acts = with_row_labels(acts, len(states))
     if hasattr(acts, "iterrows"):
         rows = list(acts.iterrows())
         if not set(map(str, acts.columns)) & set(states):

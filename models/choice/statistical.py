@@ -75,6 +75,10 @@ def _rows(
     table: Any, given: Sequence[Any] | None, what: str, kind: str, prefix: str
 ) -> tuple[tuple[str, ...], list[Any]]:
     """The names of a table's rows, and the rows in that order, each a list or a dict."""
+    if not isinstance(table, list | tuple | dict):
+        from idtprob.core.frames import with_row_labels  # loads pandas
+
+        table = with_row_labels(table)
     if hasattr(table, "iterrows"):
         # Labels that only count from 0 name nothing, so those axes go by position.
         by_row, by_column = (list(axis) != list(range(len(axis))) for axis in table.axes)

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from idtprob.core.arguments import between, checked_seed, float_array
 from idtprob.core.errors import InputError
+from idtprob.core.frames import with_row_labels
 from idtprob.core.outcome_table import outcome_table, rescaled
 from idtprob.models.inference.deciders.isolation import isolated
 from idtprob.models.inference.deciders.parts import Prior, checked_prior, float64, parameter
@@ -85,6 +86,7 @@ class BoltzmannChooser:
 
 def _checked_costs(costs: Any, outcomes: pd.Index) -> tuple[np.ndarray, pd.Index]:
     """The costs less each outcome's least, and the names of the actions."""
+    costs = with_row_labels(costs)
     labelled = isinstance(costs, pd.DataFrame)
     matches = not labelled or set(costs.columns) == set(outcomes)
     matrix = float_array("costs", costs[outcomes] if labelled and matches else costs)

@@ -39,7 +39,7 @@ class Population(ABC):
     def sample(self, n: int, *, seed: int = 0) -> pd.DataFrame:
         """``n`` simulated cases, with their features, ``risk`` and ``outcome``."""
         n, rng = whole("The number of cases", n), np.random.default_rng(seed)
-        cases = self.draw(n, rng)
+        cases = checked.as_pandas(self.draw(n, rng))
         return cases.assign(outcome=(rng.random(n) < cases["risk"]).astype(int))
 
     def risk_given(self, features: pd.DataFrame) -> Floats:
@@ -48,7 +48,7 @@ class Population(ABC):
 
     def subset_risks(self, features: pd.DataFrame) -> SubsetRisks:
         """``risk_given`` for any subset of these columns. Sharing work speeds up a search."""
-        return partial(self._given_subset, features)
+        return partial(self._given_subset, checked.as_pandas(features))
 
     def _given_subset(self, features: pd.DataFrame, names: Sequence[str]) -> Floats:
         return self.risk_given(features[list(names)])
@@ -131,9 +131,11 @@ class GaussianClasses(Population):
         return checked.as_frame(features, "features").assign(risk=risk)
 
     def risk_given(self, features: pd.DataFrame) -> Floats:
+        features = checked.as_pandas(features)
         return self.subset_risks(features)(list(features.columns))
 
     def subset_risks(self, features: pd.DataFrame) -> SubsetRisks:
+        features = checked.as_pandas(features)
         values = np.zeros((len(self.shift), len(features)))
         for name in features.columns:
             values[self._position(name)] = checked.numbers(features[name])
@@ -211,6 +213,7 @@ class FiniteTable(Population):
         return self.features.assign(risk=self.risk)
 
     def risk_given(self, features: pd.DataFrame) -> Floats:
+        features = checked.as_pandas(features)
         names, kinds = list(features.columns), self.to_frame()
         for name in names:
             checked.require_column(kinds, name)
@@ -223,6 +226,7 @@ class FiniteTable(Population):
         return cell_means(cell, self.risk, self.probability)[0][found]
 
     def subset_risks(self, features: pd.DataFrame) -> SubsetRisks:
+        features = checked.as_pandas(features)
         for name in features.columns:
             self.risk_given(features[[name]])  # names a column or value that the table lacks
         both = pd.concat([self.to_frame()[features.columns], features], ignore_index=True)

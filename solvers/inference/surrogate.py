@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from idtprob.core import columns as checked
+from idtprob.core import times
 from idtprob.core.arguments import checked_weights
 from idtprob.core.costs import cost_matrix
 from idtprob.core.errors import InputError
@@ -34,14 +35,14 @@ def surrogate_program(
         raise InputError(f"There is no loss {loss!r}. Choose from: {', '.join(_LOSSES)}.")
     (_, miss), (false_alarm, _) = cost_matrix(c)
     chance = checked.probabilities(checked.as_series(risk, "risk"))
-    share = checked_weights(checked.untensored(weight), len(chance))
+    share = checked_weights(weight, len(chance))
     score = cp.Variable(len(chance), name="score")
     constraints = []
     if features is not None:
         table = checked.as_frame(features, "features")
         if len(table) != len(chance):
             raise InputError("Give one row of features for each risk.")
-        design = np.column_stack([checked.numbers(table[name]) for name in table.columns])
+        design = np.column_stack([times.linear(table[name]) for name in table.columns])
         weights = cp.Variable(design.shape[1], name="weights")
         constraints.append(score == design @ weights + cp.Variable(name="intercept"))
         warnings.warn(

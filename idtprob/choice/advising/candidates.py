@@ -15,6 +15,7 @@ from idtprob.core.arrays import Booleans
 from idtprob.core.errors import InputError
 from idtprob.core.labels import NO_LABEL, label_codes, read_labels
 from idtprob.core.log import DecisionLog, check_log, require_representative
+from idtprob.core.precision import settled_cut
 
 OWN = "own decisions"
 MOST_RULES = 30  # a row's decisions are packed into one integer, and each rule widens every limit
@@ -42,7 +43,7 @@ def candidates(
         check_log(log)
         require_representative(log, "Advice")
     given = _by_name(rules)
-    cuts = [names.finite(cut, "A threshold") for cut in names.as_list(thresholds)]
+    cuts = [settled_cut(names.finite(cut, "A threshold")) for cut in names.as_list(thresholds)]
     if log is None and (given or cuts):
         raise InputError("Rules that are columns or thresholds need a log. Give one.")
     if not isinstance(stated, Mapping | None):
@@ -72,6 +73,11 @@ def candidates(
 def _by_name(rules: Any) -> list[tuple[str, Any]]:
     if isinstance(rules, Mapping | pd.DataFrame):
         return [(str(name), values) for name, values in rules.items()]
+    if isinstance(table := checked.as_pandas(rules), pd.DataFrame):
+        import pyarrow as pa
+
+        # The index that the conversion made up must not be matched against the log's.
+        return [(str(name), pa.array(values)) for name, values in table.items()]
     if not all(isinstance(rule, str) for rule in names.as_list(rules)):
         raise InputError(
             "rules must list columns of the log, or map each rule's name to its decisions. "
@@ -101,6 +107,11 @@ def _columns(
 
 
 def _aligned(log: DecisionLog, name: str, values: Any) -> pd.Series:
+    if hasattr(values, "to_pandas") and log.order is not None:
+        raise InputError(
+            f"The log's rows were sorted by their order, and the rule {name!r} has no index to "
+            "match them by. Put it in the log's table, and give its column's name."
+        )
     column = checked.as_series(values, name).rename(name)
     if isinstance(values, pd.Series) and not column.index.equals(log.rows):
         if not (column.index.is_unique and log.rows.isin(column.index).all()):

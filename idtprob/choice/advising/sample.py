@@ -13,6 +13,7 @@ from idtprob.choice.advising.candidates import Rule, StatedRates
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
+from idtprob.core.precision import ROUNDING
 from idtprob.core.progress import track
 
 Evidence = Literal["outcomes", "some outcomes", "risk", "stated"]
@@ -84,7 +85,7 @@ def sample_of(log: DecisionLog | None, rules: dict[str, Rule], seed: int) -> Rul
     y = (log.risk if log.outcome is None else log.outcome)[rows]  # type: ignore[index]
     known, y, share = ~np.isnan(y), np.nan_to_num(y), weight / weight.sum()
     yes: dict[str, Any] = {
-        name: risk >= rule if isinstance(rule, float) else rule[rows]  # type: ignore[operator]
+        name: risk >= rule - ROUNDING if isinstance(rule, float) else rule[rows]  # type: ignore[operator]
         for name, rule in rules.items()
         if not isinstance(rule, StatedRates)
     }

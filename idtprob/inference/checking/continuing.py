@@ -10,7 +10,7 @@ import pandas as pd
 from idtprob.core import columns as checked
 from idtprob.core import sequences
 from idtprob.core.arrays import Booleans, Floats, Integers
-from idtprob.core.labels import NO_LABEL, read_labels, read_levels
+from idtprob.core.labels import NO_LABEL, names_among, read_labels, read_levels
 from idtprob.core.log import DecisionLog
 from idtprob.models.inference.deciders.cases import Cases
 from idtprob.solvers.inference.problem import FitProblem
@@ -77,20 +77,12 @@ def _sequences(log: DecisionLog, table: pd.DataFrame, deciders: pd.Categorical |
     if log.sequence is not None:
         same = log.decider is not None and np.array_equal(log.sequence, log.decider)
         column = log._names["decider" if same else "sequence"]
-        old, new = [*old, np.asarray(log.sequence)], [*new, names_in(table, column)]
+        old.append(np.asarray(log.sequence))
+        new.append(names_among(table, column, log.sequence.categories))
     known = pd.Series(log._sequences, pd.MultiIndex.from_arrays(old)).drop_duplicates()
     rows = pd.MultiIndex.from_arrays(new)
     found = known.index.get_indexer(rows)
     return np.where(found < 0, len(known) + rows.factorize()[0], known.to_numpy()[found])
-
-
-def names_in(table: pd.DataFrame, column: str) -> np.ndarray:
-    """A row without a name, or a table without the column, gets the empty one."""
-    names = np.full(len(table), "", dtype=object)
-    if column in table.columns:
-        given = ~checked.missing(table[column])
-        names[given] = checked.identifiers(table[column][given])
-    return names
 
 
 def _labels(log: DecisionLog, table: pd.DataFrame, role: str) -> Floats:

@@ -14,7 +14,8 @@ from idtprob.core.arguments import checked_seed
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate
-from idtprob.inference.checking.continuing import continued, names_in
+from idtprob.core.labels import names_among
+from idtprob.inference.checking.continuing import continued
 from idtprob.inference.checking.filtering import forecast
 from idtprob.inference.checking.predictive import Predictor, fitted_behind, require_whole_memory
 from idtprob.inference.fitting.fitted import Fitted
@@ -48,11 +49,8 @@ def predict(estimate: Estimate, cases: Any, *, seed: int = 0) -> pd.DataFrame:
     """
     fitted = fitted_behind(estimate)
     problem = fitted.problem
-    table = (
-        cases
-        if isinstance(cases, pd.DataFrame)
-        else checked.as_series(cases, "risk").rename("risk").to_frame()
-    )
+    if not isinstance(table := checked.as_pandas(cases), pd.DataFrame):
+        table = checked.as_series(table, "risk").rename("risk").to_frame()
     if not len(table):
         raise InputError("There are no cases to predict.")
     risk = _risk_of(fitted, table)
@@ -121,6 +119,8 @@ def _risk_of(fitted: Fitted, table: pd.DataFrame) -> Floats:
     """The risk on which the decider acts: for a hypothesis class, the one that it induces."""
     log, risks = fitted.problem.log, fitted.risks
     belief = risks.belief
+    if log.features is not None and (risks.fit is not None or belief is not None):
+        table = log._times.typed(table, log.features.columns)
     name = next((own for own in (log._names.get("risk"), "risk") if own in table.columns), None)
     if risks.fit is not None:
         complete = log.features is not None and set(log.features) <= set(table.columns)
@@ -146,7 +146,8 @@ def _deciders(fitted: Fitted, table: pd.DataFrame) -> pd.Categorical | None:
     log = fitted.problem.log
     if log.decider is None:
         return None
-    names, known = names_in(table, log._names["decider"]), log.decider.categories
+    known = log.decider.categories
+    names = names_among(table, log._names["decider"], known)
     return pd.Categorical(
         names, categories=known.append(pd.Index(names).unique().difference(known))
     )

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from idtprob.core import columns as checked
+from idtprob.core import times
 from idtprob.core.arguments import checked_seed, instance_of
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.binning import bin_edges, bin_of, ordered_sample
@@ -271,12 +272,15 @@ def _against(observed: Floats, replayed: Floats, level: float) -> dict[str, Floa
 
 
 def _bands(column: pd.Series) -> tuple[Integers, list[Any]]:
-    if not pd.api.types.is_numeric_dtype(column) or column.nunique() <= 2 * _BANDS:
+    many = column.nunique() > 2 * _BANDS
+    scale = times.TimeScale.of(column) if many and times.holds_times(column) else None
+    if not many or not (scale or pd.api.types.is_numeric_dtype(column)):
         names = checked.identifiers(column)
         return names.codes.astype(np.intp), list(names.categories)
-    values = checked.numbers(column)
+    values = scale.numbers(column) if scale else checked.numbers(column)
     band = np.unique(
         bin_of(values, bin_edges(ordered_sample(values), _BANDS)), return_inverse=True
     )[1]
     ends = pd.Series(values).groupby(band).agg(["min", "max"]).to_numpy()
-    return band, [f"{low:.4g} to {high:.4g}" for low, high in ends]
+    shown = scale.shown if scale else "{:.4g}".format
+    return band, [f"{shown(low)} to {shown(high)}" for low, high in ends]

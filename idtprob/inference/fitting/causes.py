@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from idtprob.core import times
 from idtprob.core.arrays import Floats, Integers
+from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
 from idtprob.core.notices import Notice
 from idtprob.inference.fitting.checks import ALARM, bands
@@ -123,6 +126,9 @@ def _unused(log: DecisionLog) -> Iterator[tuple[str, tuple[Integers, bool, bool]
     used = {*log._names.values(), *([] if log.features is None else log.features.columns)}
     for name in [name for name in table.columns if name not in used][:_MOST_COLUMNS]:
         column = table[name]
+        if times.is_quantity(column) and column.nunique() > len(log) // _ROWS_PER_LEVEL:
+            with suppress(InputError):  # nobody asked for this column
+                column = times.as_numbers(column)
         ordered = column.dtype.kind in "iufM"
         code, levels = pd.factorize(column if ordered else column.astype(str), sort=True)
         if code.min() < 0 or len(levels) < 2:
@@ -233,7 +239,8 @@ def ignored_features(log: DecisionLog, risk: Floats, free: Collection[str] = ())
 def _effects(features: pd.DataFrame, odds: Floats, weight: Floats) -> dict[str, Floats]:
     """Each feature's share of the risk's log-odds, by least squares on lines and labels."""
     blocks = {}
-    for name, column in features.items():
+    for name in features.columns:
+        column = times.as_numbers(features[name])
         if column.dtype.kind in "biuf":
             block = column.to_numpy(float)[:, None]
         elif column.nunique() <= _FEW_LABELS:

@@ -25,6 +25,7 @@ from idtprob.inference.fitting.fitted import Fitted
 from idtprob.inference.fitting.identification import Supported, bounded, equal_tailed, refuted
 from idtprob.inference.fitting.ridges import MOSTLY, Ridges
 from idtprob.inference.fitting.variation import Variation
+from idtprob.models.inference.deciders.cases import column_names
 from idtprob.models.inference.deciders.costs import Coefficient, Condition
 
 # Weights on conditions that are rounding error, and the handicap that keeps weight off those with
@@ -50,7 +51,9 @@ def with_effects(estimate: Estimate) -> Estimate:
         low, high = (None, None) if estimate.low is None else (0.0, 1.0)
         return replace(
             estimate,
-            effects=tuple(_withheld(own, void, status) for own in coefficients),
+            effects=_with_units(
+                (_withheld(own, void, status) for own in coefficients), coefficients
+            ),
             costs=tuple(ConditionCost(own.at, None, low, high, status, void) for own in conditions),
         )
     ridges, sites = Ridges(fitted), {own.site for own in coefficients if own.moves == "c"}
@@ -61,7 +64,7 @@ def with_effects(estimate: Estimate) -> Estimate:
             conditions, conditions_of(fitted, fitted.face_value), strict=True
         )
     ]
-    effects = tuple(_effects(fitted, coefficients, conditions, found, ridges))
+    effects = _with_units(_effects(fitted, coefficients, conditions, found, ridges), coefficients)
     costs = tuple(
         ConditionCost(condition.at, own.c, own.low, own.high, own.status, own.reason or "")
         for condition, own in zip(
@@ -81,6 +84,10 @@ def with_effects(estimate: Estimate) -> Estimate:
     return replace(estimate, effects=effects, costs=costs, warnings=warned)
 
 
+def _with_units(effects: Iterator[Effect], listed: Sequence[Coefficient]) -> tuple[Effect, ...]:
+    return tuple(replace(one, unit=own.unit) for one, own in zip(effects, listed, strict=True))
+
+
 def _checked_along_effects(estimate: Estimate, fitted: Fitted) -> Estimate:
     """The checks of a single cost look at all rows together, and miss what mimics an effect."""
     problem, traits = fitted.problem, fitted.problem.traits
@@ -93,7 +100,7 @@ def _checked_along_effects(estimate: Estimate, fitted: Fitted) -> Estimate:
     if traits.one_cost:
         return estimate
     groupings = (axis.grouping or "" for axes in traits.axes.values() for axis in axes)
-    read = {*traits.columns, *groupings}
+    read = {*column_names(traits.columns), *groupings}
     missing = missing_term(problem.log, problem.risk, fitted.rows.risk, read)
     return replace(estimate, warnings=(*estimate.warnings, *missing))
 

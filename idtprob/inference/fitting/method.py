@@ -17,6 +17,7 @@ from idtprob.inference.fitting.memory import LEARNING_IS_A_BELIEF, sequence_note
 from idtprob.inference.fitting.outcomes import learned_risk, warnings_at_any_threshold
 from idtprob.inference.fitting.propagation import Propagated, propagated
 from idtprob.inference.fitting.task import Task, with_consistent_costs
+from idtprob.models.inference.deciders.cases import column_names
 from idtprob.solvers.catalogue import fits_logs, registry
 from idtprob.solvers.inference.problem import FitProblem
 
@@ -164,10 +165,10 @@ def _other_influences(task: Task) -> list[Notice]:
     """Only those that the model does not allow for already."""
     risks, traits, warnings = task.risks, task.model.traits, []
     cause = risks.other_influence if traits.one_cost and not traits.history.remembers else None
-    if cause is not None and cause.column not in traits.columns:
+    if cause is not None and cause.column not in column_names(traits.columns):
         warnings.append(cause.warning)
     if traits.believes_risk and risks.ignored.names:
-        free = () if traits.constant_cost else traits.columns
+        free = () if traits.constant_cost else column_names(traits.columns)
         if not free or risks.ignores_besides(free):
             warnings.append(risks.ignored.warning())
     return warnings

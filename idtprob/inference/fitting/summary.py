@@ -96,9 +96,10 @@ def _of_posterior(task: Task, fitted: Fitted) -> Estimate:
     supported = _cautioned(SharedCost().identified(fitted), task, fitted.rows)
     answered = supported.low is not None and supported.status != "not identified"
     misfit = fitted.misfit if answered else []
+    units = fitted.problem.cases._units(fitted.problem.traits.columns)
     return replace(
         task.estimate(supported._replace(cautions=(*supported.cautions, *misfit))),
-        assumption=task.model.assumption(),
+        assumption=" ".join([task.model.assumption(), *units]),
         parameters=parameters(fitted),
         approximate="population_error" in fitted.posterior.diagnostics,
         posterior=fitted.posterior,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri
 
+from idtprob.core import times
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.log import DecisionLog
 from idtprob.core.notices import Notice
@@ -151,6 +152,7 @@ def _omitted_features(scan: Scan) -> list[str]:
 
 def _groups(column: pd.Series, count: int) -> Integers:
     """Codes of the values if they are few or are labels, and otherwise of their quantiles."""
+    column = times.as_numbers(column)
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > count:
         return pd.factorize(np.ceil(column.rank(pct=True) * count))[0]
     return np.minimum(pd.factorize(column)[0], _BANDS)
@@ -188,7 +190,8 @@ def settles_outcome(risks: Risks, columns: tuple[str, ...]) -> bool:
     if strays <= _STRAYS * rarer:
         return True
     # In a short log the estimated boundary misplaces more, so look for a perfect flat one.
-    numeric = log.to_frame()[list(columns)].select_dtypes(["number", "bool"]).to_numpy(dtype=float)
+    seen = log.to_frame()[list(columns)].apply(times.as_numbers)
+    numeric = seen.select_dtypes(["number", "bool"]).to_numpy(dtype=float)
     if not numeric.size or strays > 10 * _STRAYS * rarer:
         return False
     standard = (numeric - numeric.mean(axis=0)) / numeric.std(axis=0).clip(1e-300)

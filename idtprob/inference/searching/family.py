@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from idtprob.core import times
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError, ModelError
 from idtprob.core.log import DecisionLog
@@ -157,12 +158,12 @@ def _numeric_features(features: pd.DataFrame) -> Floats:
     if not features.shape[1]:
         raise InputError("Every feature is constant, so there is no linear score to search for.")
     for name, column in features.items():
-        if not pd.api.types.is_numeric_dtype(column):
+        if not (pd.api.types.is_numeric_dtype(column) or times.holds_times(column)):
             raise InputError(
                 f"Column {name!r} is not numeric, so a linear score cannot weigh it. Code it as "
                 "numbers, or use --search subsets."
             )
-    return features.to_numpy(dtype=float)
+    return np.array([times.linear(column) for _, column in features.items()]).T
 
 
 def _sampled_weights(
@@ -268,6 +269,7 @@ def searched_features(
 
 def _alike(first: pd.Series, second: pd.Series) -> bool:
     """The same up to units, or up to the spelling of labels."""
+    first, second = times.as_numbers(first), times.as_numbers(second)
     if all(pd.api.types.is_numeric_dtype(column) for column in (first, second)):
         one, other = (column.to_numpy(dtype=float) for column in (first, second))
         one, other = (one - one.min()) / np.ptp(one), (other - other.min()) / np.ptp(other)

@@ -68,6 +68,7 @@ class HypothesisClass(Belief):
 
     def seen(self, features: pd.DataFrame) -> pd.DataFrame:
         """The class's own columns, checked."""
+        features = checked.as_pandas(features)
         for name in self.columns:
             checked.complete_column(features, name, "the class reads")
         return features[list(self.columns)]

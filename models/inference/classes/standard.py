@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 
 from idtprob.core import columns as checked
+from idtprob.core import times
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError, ModelError
 from idtprob.models.inference.classes.base import HypothesisClass
@@ -59,10 +60,13 @@ class FeatureSubset(HypothesisClass):
 
 
 def continuous_columns(features: pd.DataFrame) -> list[str]:
-    """Numeric columns whose values repeat too seldom for rows to stand for a finite population."""
+    """Quantities whose values repeat too seldom for rows to stand for a finite population."""
     most = max(_FEW_VALUES, len(features) // _ROWS_PER_VALUE)
-    numeric = features.select_dtypes("number")
-    return [name for name in numeric.columns if numeric[name].nunique() > most]
+    return [
+        str(name)
+        for name, column in features.items()
+        if (column.dtype.kind in "iuf" or times.is_quantity(column)) and column.nunique() > most
+    ]
 
 
 class LinearScore(HypothesisClass):
@@ -89,7 +93,7 @@ class LinearScore(HypothesisClass):
     def score(self, features: pd.DataFrame) -> Floats:
         """Each row's score."""
         seen = self.seen(features)
-        terms = [weight * checked.numbers(seen[name]) for name, weight in self.weights.items()]
+        terms = [weight * times.linear(seen[name]) for name, weight in self.weights.items()]
         return np.sum(terms, axis=0)
 
     def induced(self, features: pd.DataFrame, risk: Floats, weight: Floats | None = None) -> Floats:
@@ -160,7 +164,7 @@ class RuleList(HypothesisClass):
 
     def decisions(self, features: pd.DataFrame) -> Booleans:
         """What each rule decides for each row, shaped (rules, rows)."""
-        made = []
+        made, features = [], checked.as_pandas(features)
         for name, rule in self.rules.items():
             try:
                 made.append(np.broadcast_to(np.asarray(rule(features), dtype=float), len(features)))

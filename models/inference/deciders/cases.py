@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -17,13 +17,16 @@ from torch import Tensor
 from idtprob.core import columns as checked
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import InputError
+from idtprob.core.labels import names_among, positions
 from idtprob.core.log import DecisionLog
 from idtprob.core.observations import YES_OR_NO
 from idtprob.core.sequences import sequence_codes
+from idtprob.core.times import TimeScale, TimeScales
 from idtprob.models.inference.memory.in_sequence import FEEDBACK, InSequence
 
 ROWS = "rows"
 _GROUP, OUTCOME, _FACTOR = "(group)", "(outcome)", "(levels of) "
+_NUMBERS = "(numbers of) "
 
 T = TypeVar("T")
 
@@ -32,6 +35,11 @@ def reusable_plate(name: str, size: int) -> Any:
     """A plate that several parts of one model can each create: it leaves no site in the trace."""
     with pyro.poutine.block():
         return pyro.plate(name, size, dim=-1)
+
+
+def column_names(read: Sequence[str]) -> list[str]:
+    """The log's own names for what a model has ``read``."""
+    return list(dict.fromkeys(name.removeprefix(_NUMBERS) for name in read))
 
 
 def _uncopied(values: Floats) -> Tensor:
@@ -67,7 +75,8 @@ class Cases(InSequence):
     """What a decision maker is shown: the risk of each row, and the log's other columns.
 
     ``cases["name"]`` is a float64 tensor for a numeric column. For a text column it holds integer
-    positions in ``cases.levels("name")``.
+    positions in ``cases.levels("name")``. Dates and durations are as in ``numbers``, unless the log
+    has at most 20 different ones, which count as text.
     """
 
     def __init__(
@@ -98,6 +107,7 @@ class Cases(InSequence):
         # Held as codes and read like columns, so that only models that use them pay for them.
         self._coded = {_GROUP: None if group is None else group.codes, OUTCOME: outcome}
         self._table = cache(table)
+        self._times: TimeScales | None = None
         self._root: Cases = self
         self._whole: Cases = self if like is None else like._whole
         self._population: Cases = self if like is None else like._population
@@ -131,7 +141,7 @@ class Cases(InSequence):
             sequence=lambda: log._sequences,
         )
         cases._graded, cases._has_every_decision = log._graded, log._has_every_decision
-        cases._coded[FEEDBACK] = log._feedback
+        cases._coded[FEEDBACK], cases._times = log._feedback, log._times
         roles = {role: log._names.get(role) for role in ("decision", "outcome")}
         cases._role_columns = {role: name for role, name in roles.items() if name is not None}
         cases._roles = {name: role for role, name in log._names.items()}
@@ -187,6 +197,21 @@ class Cases(InSequence):
         """The distinct values of a text column, in the order of their codes."""
         return self._scale(name).levels
 
+    def numbers(self, name: str) -> Tensor:
+        """A column of numbers, dates or durations, however few different values it has.
+
+        Dates count in days since the midnight before the log's first, on new cases too. Durations
+        and times of day count in hours.
+        """
+        if name == "risk" or not (levels := self.levels(name)):
+            return self[name]
+        if self._time_scale(name) is None:
+            raise InputError(
+                f"Column {name!r} must hold numbers, dates or durations here, but holds categories "
+                f"such as {levels[0]!r}."
+            )
+        return self[_NUMBERS + name]
+
     def standardised(self, name: str) -> Tensor:
         """A column less its mean, over its standard deviation, both taken on the whole log.
 
@@ -194,10 +219,14 @@ class Cases(InSequence):
         """
         scale = self._scale(name)
         if len(scale.levels) > 2:
-            raise InputError(
-                f"Column {name!r} holds text such as {scale.levels[0]!r}, with more than two "
-                "values. A covariate must be numeric, or have just two labels."
-            )
+            if self._time_scale(name) is None:
+                raise InputError(
+                    f"Column {name!r} holds categories such as {scale.levels[0]!r}, with more than "
+                    "two values. A covariate must hold numbers, dates or durations, or just two "
+                    "labels. Give each category an effect with --cost (CostFormula in Python)."
+                )
+            name = _NUMBERS + name
+            scale = self._scale(name)
         return (self[name] - scale.mean) / scale.sd
 
     def factor(self, *columns: str) -> Factor:
@@ -328,23 +357,18 @@ class Cases(InSequence):
             return self._tensor(np.nan_to_num(coded, nan=2), torch.long)
         if name.startswith(_FACTOR):
             return self._read_factor(name.removeprefix(_FACTOR))
-        column, levels = self._column(name), self._scale(name).levels
-        if not levels:
-            return self._tensor(checked.numbers(column), torch.float64)
-        codes = pd.Index(levels).get_indexer(checked.identifiers(column).astype(object))
+        if not (levels := self._scale(name).levels):
+            return self._tensor(self._numbers(name), torch.float64)
+        codes = positions(column := self._column(name), levels)
         checked.reject(column, codes < 0, "{value} does not occur in the log that was fitted.")
         return self._tensor(codes, torch.long)
 
     def _read_factor(self, title: str) -> Tensor:
         if self.decider is not None and self._names_deciders(title):
             return self.decider
-        factor, table, names = self._whole._factors[title], self._table(), []
-        for column in factor.columns:
-            names.append(np.full(len(table), "", dtype=object))
-            if column in table:
-                given = ~checked.missing(table[column])
-                names[-1][given] = checked.identifiers(table[column][given])
-        rows = pd.MultiIndex.from_arrays(names)
+        factor, table = self._whole._factors[title], self._table()
+        known = zip(factor.columns, factor.seen.levels, strict=True)
+        rows = pd.MultiIndex.from_arrays([names_among(table, *own) for own in known])
         codes = factor.seen.get_indexer(rows)
         if (new := codes < 0).any():
             added, levels = rows[new].factorize()
@@ -352,20 +376,56 @@ class Cases(InSequence):
             self._new_levels[title] = tuple(map(":".join, levels))
         return self._tensor(codes, torch.long)
 
+    def _time_scales(self) -> TimeScales:
+        whole = self._whole
+        whole._times = whole._times or TimeScales(whole._table())
+        return whole._times
+
+    def _time_scale(self, name: str) -> TimeScale | None:
+        """None unless the column holds dates or durations."""
+        return self._time_scales().of(name)
+
+    def _units(self, read: Sequence[str]) -> list[str]:
+        """A sentence on each date or duration that a model has ``read`` as a number."""
+        weight = None if self.weight is None else self.weight.cpu().numpy()
+        are_many = self._time_scales().are_many
+        numeric = [name for name in read if name.startswith(_NUMBERS) or are_many(name)]
+        scales = {name: self._time_scale(name) for name in column_names(numeric)}
+        return [own.described(self._column(name), weight) for name, own in scales.items() if own]
+
+    def _numbers(self, name: str) -> Floats:
+        column = self._column(name := name.removeprefix(_NUMBERS))
+        scale = self._time_scale(name)
+        return checked.numbers(column) if scale is None else scale.numbers(column)
+
+    def _spelled(self, name: str, values: Sequence[float]) -> list[str]:
+        """Values of ``cases[name]`` in the log, as the log writes them."""
+        whole = self._whole
+        if name != "risk" and (levels := self.levels(name)):
+            return [levels[int(value)] for value in values]
+        if self._time_scale(name) is None:
+            return list(map(checked.spelled, values))
+        written = dict(zip(whole._numbers(name).tolist(), whole._column(name), strict=True))
+        return [checked.spelled(written[value]) for value in values]
+
     def _scale(self, name: str) -> _Scale:
         whole = self._whole
         if name not in whole._scales:
-            column = whole._column(name)
-            numeric = pd.api.types.is_numeric_dtype(column) or (
-                # One stray word must not turn a column of numbers into categories.
-                not isinstance(column.dtype, pd.CategoricalDtype)
-                and pd.to_numeric(column.astype(object), errors="coerce").notna().mean() > 0.5
-            )
-            names = None if numeric else checked.identifiers(column)
-            values = checked.numbers(column) if names is None else names.codes
+            numeric = name.startswith(_NUMBERS) or whole._is_quantity(name)
+            names = None if numeric else checked.identifiers(whole._column(name))
+            values = whole._numbers(name) if names is None else names.codes
             weight = None if whole.weight is None else whole.weight.cpu().numpy()
             mean = float(np.average(values, weights=weight))
             sd = float(np.sqrt(np.average((values - mean) ** 2, weights=weight)))
             levels = () if names is None else tuple(names.categories)
             whole._scales[name] = _Scale(levels, mean, sd if np.ptp(values) else 1.0)
         return whole._scales[name]
+
+    def _is_quantity(self, name: str) -> bool:
+        column = self._column(name)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return False
+        if pd.api.types.is_numeric_dtype(column) or self._time_scales().are_many(name):
+            return True
+        # One stray word must not turn a column of numbers into categories.
+        return bool(pd.to_numeric(column.astype(object), errors="coerce").notna().mean() > 0.5)

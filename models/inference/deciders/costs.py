@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from idtprob.core.arrays import Floats, Integers
-from idtprob.core.errors import InputError, ModelError
+from idtprob.core.errors import ModelError
+from idtprob.core.precision import settled_cut
 from idtprob.models.inference.deciders.cases import Cases
 from idtprob.models.inference.deciders.parts import (
     Part,
@@ -33,6 +34,7 @@ class Coefficient(NamedTuple):
     level: str | None = None
     moves: str = "c"
     kind: str = "fixed"
+    unit: str | None = None
 
 
 class Condition(NamedTuple):
@@ -79,7 +81,10 @@ class Costs(Part, ABC):
 
 def cost_prior(c: Prior | None) -> Prior:
     """The user's prior or value for c, or the uniform default."""
-    return dist.Uniform(float64(0), float64(1)) if c is None else checked_prior("c", c, 0, 1)
+    if c is None:
+        return dist.Uniform(float64(0), float64(1))
+    prior = checked_prior("c", c, 0, 1)
+    return settled_cut(prior) if isinstance(prior, float) else prior
 
 
 class OneCost(Costs):
@@ -104,6 +109,7 @@ class CovariateCost(Costs):
         slope: A prior, by default Normal(0, 1), or a number.
         period: For a covariate that wraps around, such as 24 for the hour. The log-odds then follow
             a wave around those of c, with the sites ``"slope_cos"`` and ``"slope_sin"``.
+            It is in days for dates, and in hours for durations and times of day.
     """
 
     def __init__(
@@ -126,10 +132,8 @@ class CovariateCost(Costs):
         centre = log_odds(parameter("c", self.c))
         if self.period is None:
             shift = parameter("slope", self.slope) * cases.standardised(self.column)
-        elif cases.levels(self.column):
-            raise InputError(f"Column {self.column!r} must hold numbers to have a period.")
         else:
-            angle = cases[self.column] * (2 * math.pi / self.period)
+            angle = cases.numbers(self.column) * (2 * math.pi / self.period)
             shift = parameter("slope_cos", self.slope) * angle.cos()
             shift = shift + parameter("slope_sin", self.slope) * angle.sin()
         return torch.sigmoid(centre + shift)

@@ -52,12 +52,15 @@ class Coding:
     values: tuple[float, ...] = ()
     origin: float = 0.0
     unit: float = 1.0
+    per: str | None = None  # what a date or duration counts in
 
     @classmethod
     def of(cls, variable: Variable, whole: Cases) -> Coding:
         column = variable.expression if isinstance(variable.expression, str) else None
         labels = whole.levels(column) if column and column != "risk" else ()
-        numeric = not labels or variable.per_sd
+        if variable.per_sd:
+            labels = ()
+        numeric = not labels
         numbers = (_numbers(variable, whole) if numeric else whole[str(column)]).cpu().numpy()
         values = tuple(np.unique(numbers).tolist())
         if len(values) < 2:
@@ -73,7 +76,7 @@ class Coding:
                 f"{', '.join(map(repr, labels[:12]))}. Spell them alike, or rename one."
             )
         if labels or variable.categorical:
-            levels = [labels[int(own)] if labels else checked.spelled(own) for own in values]
+            levels = whole._spelled(str(column), values)
             return cls(variable, True, *_reference_first(variable, levels, values))
         weight = None if whole.weight is None else whole.weight.cpu().numpy()
         if len(values) == 2 and not variable.per_sd:
@@ -84,7 +87,8 @@ class Coding:
             )
         mean = float(np.average(numbers, weights=weight))
         sd = math.sqrt(np.average((numbers - mean) ** 2, weights=weight))
-        return cls(variable, False, origin=mean, unit=sd)
+        scale = whole._time_scale(column) if column and not variable.per_sd else None
+        return cls(variable, False, origin=mean, unit=sd, per=scale.unit if scale else None)
 
     @property
     def name(self) -> str:
@@ -94,12 +98,14 @@ class Coding:
 
     def codes(self, cases: Cases) -> Tensor:
         """Each row's position among the levels."""
-        values = evaluated(self.variable.expression, cases.__getitem__).cpu().numpy()
+        read = cases.__getitem__ if self.categorical else cases.numbers
+        values = evaluated(self.variable.expression, read).cpu().numpy()
         codes = pd.Index(self.values).get_indexer(values)
         if (codes < 0).any():
+            value, scale = float(values[codes.argmin()]), cases._time_scale(self.name)
             raise InputError(
-                f"Column {self.name!r}: {checked.spelled(float(values[codes.argmin()]))} does not "
-                "occur in the log that was fitted, so it has no effect to predict with."
+                f"Column {self.name!r}: {scale.shown(value) if scale else checked.spelled(value)} "
+                "does not occur in the log that was fitted, so it has no effect to predict with."
             )
         return torch.as_tensor(codes, device=cases.risk.device)
 
@@ -233,12 +239,12 @@ def combinations(factors: Sequence[Coding], cases: Cases) -> tuple[list[tuple[in
 
 def _numbers(variable: Variable, cases: Cases) -> Tensor:
     for name in variable.columns:
-        if name != "risk" and cases.levels(name):
+        if name != "risk" and cases.levels(name) and cases._time_scale(name) is None:
             raise InputError(f"The term {variable.name!r} needs numbers, but {name!r} holds text.")
-    values = evaluated(variable.expression, cases.__getitem__)
+    values = evaluated(variable.expression, cases.numbers)
     if not (finite := values.isfinite()).all():
         row = int(finite.long().argmin())
-        found = " and ".join(f"{name} is {cases[name][row]:g}" for name in variable.columns)
+        found = " and ".join(f"{name} is {cases.numbers(name)[row]:g}" for name in variable.columns)
         raise InputError(f"The term {variable.name!r} is not a finite number where {found}.")
     return values
 

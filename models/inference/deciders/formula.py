@@ -291,7 +291,8 @@ def _coefficients(design: Design) -> Iterator[Coefficient]:
     prefix = "" if site == "c" else f"{site} ~ "
     for block in design.fixed:
         for label, level in zip(block.labels, block.levels, strict=True):
-            yield Coefficient(f"{site} ~ {label}", prefix + block.name, level, site)
+            per = block.numbers[0].per if len(block.numbers) == 1 else None
+            yield Coefficient(f"{site} ~ {label}", prefix + block.name, level, site, unit=per)
     for block, by in design.grouped:
         for label in block.labels:
             term = f"sd({label}|{':'.join(by)})"

@@ -138,8 +138,7 @@ class _Levels:
                 f"Column {column!r} holds {len(self._values):,} different values, and an "
                 f"observer's noise can differ by at most {MOST_LEVELS}. Cut it into bands."
             )
-        labels = population.levels(column)
-        names = [labels[value] if labels else spelled(value) for value in self._values.tolist()]
+        names = population._spelled(column, self._values.tolist())
         self.criteria = {
             name: Criterion(risk[code == at], None if weight is None else weight[code == at])
             for at, name in enumerate(names)

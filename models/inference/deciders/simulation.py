@@ -99,11 +99,13 @@ def _table_of_cases(source: Any, n: int | None, seed: int) -> pd.DataFrame:
         roles = {role: getattr(source, role) for role in _ROLES}
         table = source.to_frame()
         kept = [source._names.get(role) for role in ("sequence", "order")]  # a model may read them
+        kept += [] if source.features is None else list(source.features)
         table = table.drop(columns=[name for name in source._names.values() if name not in kept])
         source_weight = source.weight
         source = table.assign(**{role: own for role, own in roles.items() if own is not None})
         if source_weight is not None:
             source = source.iloc[np.repeat(np.arange(len(source)), source_weight.astype(int))]
+    source = checked.as_pandas(source)
     if not isinstance(source, pd.DataFrame):
         return checked.as_series(source, "risk").rename("risk").to_frame()
     if "risk" not in source:

@@ -7,6 +7,8 @@ import numpy as np
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.errors import InputError
+from idtprob.core.frames import as_pandas
+from idtprob.core.precision import settled
 from idtprob.solvers.inference.minimax.consistent import consistent_interval
 
 # Programs have no strict inequalities. This stands in for one, well above solvers' tolerances.
@@ -74,10 +76,11 @@ def _present_rows(
     risk: Floats, decision: Booleans, weight: Floats | None
 ) -> tuple[Floats, Booleans, Floats]:
     # Users call the programs directly, and ~ on decisions coded 0/1 would silently go wrong.
-    risk, decision = np.asarray(risk, dtype=np.float64), np.asarray(decision)
+    risk, decision = np.asarray(as_pandas(risk), dtype=np.float64), np.asarray(decision)
     weight = np.ones(risk.shape) if weight is None else np.asarray(weight, dtype=np.float64)
     if risk.ndim != 1 or not risk.shape == decision.shape == weight.shape:
         raise InputError("risk, decision and weight must be one-dimensional and equally long")
+    risk = settled(risk)
     for name, values, valid, wanted in [
         ("risk", risk, (risk >= 0) & (risk <= 1), "between 0 and 1"),
         ("decision", decision, np.isin(decision, [0, 1]), "0 or 1"),

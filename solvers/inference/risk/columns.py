@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from idtprob.core import columns as checked
+from idtprob.core import times
 from idtprob.core.arrays import Floats, Integers
 from idtprob.core.errors import InputError
+from idtprob.core.labels import positions
 
 # A column with more labels is likelier to be an identifier than a feature.
 MAX_LEVELS = 500
@@ -18,8 +20,6 @@ MAX_LEVELS = 500
 FEW_LEVELS = 20
 
 _NUMBER_KINDS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal"}
-_DATE_KINDS = {"datetime64", "datetime", "date"}
-_DURATION_KINDS = {"timedelta64", "timedelta"}
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,14 @@ def read_like(fitted: Sequence[Column], features: pd.DataFrame) -> list[Column]:
 
 def _read_like(fitted: Column, series: pd.Series) -> Column:
     if isinstance(fitted, Categorical):
-        codes = pd.Index(fitted.levels).get_indexer(series.astype(object).map(str))
+        codes = positions(series, fitted.levels)
         unseen = "{value} does not occur in the log that was fitted, so its risk is unknown."
         checked.reject(series, codes < 0, unseen)
         return replace(fitted, values=codes)
-    column = _read_quantity(fitted.name, series.astype(object).infer_objects(), fitted.origin)
+    plain = series.astype(object).infer_objects()
+    if fitted.holds in ("dates", "durations") and times.holds_times(plain):
+        plain = times.read(plain)[0]
+    column = _read_quantity(fitted.name, plain, fitted.origin)
     if column is None and fitted.holds == "numbers":
         return replace(fitted, values=checked.numbers(series))
     if column is None or column.holds != fitted.holds:
@@ -93,13 +96,13 @@ def _read_quantity(
     if kind == "period":
         periods = pd.PeriodIndex(series)
         return Numeric(name, periods.asi8.astype(float), f"periods of {periods.freqstr}")
-    if kind in _DATE_KINDS:
-        dates = pd.to_datetime(series, utc=True)
-        origin = dates.min() if origin is None else origin
-        return Numeric(name, (dates - origin).dt.total_seconds().to_numpy(), "dates", origin)
-    if kind in _DURATION_KINDS:
-        return Numeric(name, pd.to_timedelta(series).dt.total_seconds().to_numpy(), "durations")
-    return None
+    if not times.is_quantity(series):
+        return None
+    found = times.read(series)[0]
+    if found.dtype.kind == "m":
+        return Numeric(name, found.dt.total_seconds().to_numpy(), "durations")
+    origin = found.min() if origin is None else origin
+    return Numeric(name, (found - origin).dt.total_seconds().to_numpy(), "dates", origin)
 
 
 def _read_categories(name: str, series: pd.Series, cases: float) -> Categorical:

@@ -14,6 +14,7 @@ from scipy.special import expit
 from idtprob.core.arguments import whole
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
+from idtprob.core.frames import as_pandas
 from idtprob.solvers.inference.risk.columns import Column, read_like
 
 _KNOTS = 12
@@ -94,6 +95,7 @@ class RiskFit(ABC):
             InputError: A column is absent or of another kind, a cell is missing, or a label did
                 not occur in the fitted table.
         """
+        features = as_pandas(features)
         if not isinstance(features, pd.DataFrame):
             raise InputError(f"Give the features as a DataFrame, not {type(features).__name__}.")
         if not len(features):

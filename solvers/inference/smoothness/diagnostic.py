@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from idtprob.core.arrays import Floats
+from idtprob.core.frames import as_pandas
 from idtprob.solvers.inference.smoothness.disagreement import (
     RESOLUTION,
     ROUND_OFF,
@@ -101,6 +102,7 @@ def md_smoothness(
             nearest row to c alone would set alpha. Lemma E.2's density M is measured over
             stretches of this width too.
     """
+    induced = as_pandas(induced)
     rules = OwnRules.of(induced, own, c, weight, resolution)
     decision = rules.accepting > rules.at
     refused = np.cumsum(np.bincount(rules.accepting, rules.share, len(rules.distance) + 1))[:-1]

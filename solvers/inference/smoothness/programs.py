@@ -10,6 +10,7 @@ import numpy as np
 
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.errors import InputError
+from idtprob.core.frames import as_pandas
 from idtprob.solvers.checked import solve_checked
 from idtprob.solvers.inference.smoothness.disagreement import (
     RESOLUTION,
@@ -48,6 +49,7 @@ def smoothness_program(
     a constant, solved for here. There is a variable for every pair of rules, so this suits
     posteriors of up to a few hundred distinct values.
     """
+    induced = as_pandas(induced)
     rules = OwnRules.of(induced, own, c, weight, resolution)
     alpha = cp.Variable(nonneg=True, name="alpha")
     constraints, size = [], 0

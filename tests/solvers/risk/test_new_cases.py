@@ -89,7 +89,7 @@ def test_a_classifier_that_is_certain_is_still_recalibrated():
         ({"x": [1, np.inf]}, "'x' has an infinite value"),
         ({"date": [pd.NaT, pd.Timestamp("2020-01-01")]}, "Row 0, column 'date'"),
         ({"date": [3, 4]}, "'date' held dates .* holds numbers"),
-        ({"date": "2020-01-01"}, "'date' held dates .* holds text"),
+        ({"date": "soon"}, "'date' held dates .* holds text"),
     ],
 )
 def test_unusable_cells_are_named(fitted, change, message):

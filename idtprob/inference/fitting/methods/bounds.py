@@ -122,6 +122,8 @@ def _named_cells(log: DecisionLog, seen: Sequence[str], count: int) -> Integers:
         if name in (log._names["decision"], log._names.get("outcome")):
             raise InputError(f"Cells hold what the decider saw beforehand, which {name!r} is not.")
         column = checked.complete_column(table, name, "the cells need")
+        if log._times.are_many(name) and (scale := log._times.of(name)) is not None:
+            column = pd.Series(scale.numbers(column))
         codes[name] = pd.factorize(column)[0]
         if pd.api.types.is_numeric_dtype(column) and codes[name].max() >= _FEW_VALUES:
             codes[name] = _band_codes(
