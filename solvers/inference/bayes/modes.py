@@ -84,7 +84,8 @@ def best_of_prior(density: Density, rng: np.random.Generator) -> list[Mode]:
     for site in sites:
         if site.name not in anchored:
             place = density.coordinates.slices[site.name]
-            centre[place], spread[place] = site.centre.flatten().cpu(), site.spread.flatten().cpu()
+            centre[place] = site.centre.flatten().cpu().numpy()
+            spread[place] = site.spread.flatten().cpu().numpy()
     # Where a model allows few parameter values, only many tries find one.
     for count in (
         int(np.clip(3e6 // density.cost, 8, 64)),
