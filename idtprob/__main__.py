@@ -21,10 +21,12 @@ def spare_imports() -> None:
             gc.freeze()
 
     @atexit.register
-    def thaw() -> None:
-        """The last collection closes any file that a user's model has left open."""
+    def finish() -> None:
         gc.callbacks.remove(freeze)
-        gc.unfreeze()
+        # Taking the libraries apart at the exit is slower than a small fit. But --model can run a
+        # user's code, and only a full collection would close a file that it has left open.
+        if any(argument.startswith("--model") for argument in sys.argv):
+            gc.unfreeze()
 
     gc.callbacks.append(freeze)
 

@@ -98,7 +98,7 @@ def test_the_readmes_first_command_imports_only_what_it_needs():
     assert slow & set(modules) == set()
 
 
-def test_the_command_still_collects_garbage_and_closes_files_left_open(tmp_path):
+def test_the_command_still_collects_garbage_and_closes_files_that_a_model_left_open(tmp_path):
     script = """
 import weakref
 from idtprob.__main__ import spare_imports
@@ -116,5 +116,5 @@ import numpy
 dropped = [weakref.ref(Cycle()) for _ in range(100_000)]
 print(sum(each() is not None for each in dropped))
 """
-    assert int(python_in(tmp_path, "-c", script)) < 10_000
+    assert int(python_in(tmp_path, "-c", script, "--model", "own.py:Own")) < 10_000
     assert (tmp_path / "notes.txt").read_text() == "saved"
