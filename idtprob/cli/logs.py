@@ -72,7 +72,8 @@ class LogFlags(TableFlags):
     ] = None
     covariate: Annotated[str | None, column("The cost varies with this, such as the trial.")] = None
     period: Annotated[
-        float | None, option("X", "The covariate wraps around after this, as hours do after 24.")
+        float | None,
+        option("X", "The covariate wraps around after this: 24 for hours, 7 for dates."),
     ] = None
     noise_by: Annotated[
         str | None, column("The noisy observer's noise differs by this, such as a cue's clarity.")

@@ -213,7 +213,8 @@ class _Coded:
         if len(spelling) > 2:
             third = ~np.isin(self.key_of_code, self.keys)[self.codes]
             beside = (
-                f"beside {self.shown}. The column must hold just two; correct or remove the row."
+                f"beside {self.shown}. The column must hold just two; correct or remove the row. "
+                "If that marks a missing value, add it to --missing."
             )
             if may_be_ordered:
                 beside += (
