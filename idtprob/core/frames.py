@@ -75,6 +75,16 @@ def _converted(values: Any) -> Any:
 
 
 def _from_arrow(values: Any) -> Any:
+    import pyarrow as pa
+
+    if isinstance(values, pa.Table | pa.RecordBatch):
+        values = pa.table(values)
+        for at, field in enumerate(values.schema):
+            if pa.types.is_nested(
+                field.type
+            ):  # no use takes lists, and pandas cannot hold them all
+                text = [None if cell is None else str(cell) for cell in values[at].to_pylist()]
+                values = values.set_column(at, field.name, pa.array(text, pa.large_string()))
     # As floats, long identifiers beside a missing one would merge.
     return values.to_pandas(integer_object_nulls=True)
 

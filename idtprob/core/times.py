@@ -19,21 +19,29 @@ FEW_TIMES = 20
 _DAY, _HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 _EPOCH = pd.Timestamp("1970-01-01")
 _YEAR_LAST = r"^\d{1,2}[./-]\d{1,2}[./-]\d{2}"
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_DATE = rf"(?i)\d{{4}}[./-]\d\d?(?:[./-]\d|$)|\d{{8}}T|{_YEAR_LAST}|(?=.*\b{_MONTH}).*\d\D+\d"
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]}|t)?" for name in _MONTHS.split())
+_WORDED = (
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+)?(?=.*\d\d)(?:[\d\W]+(?:st|nd|rd|th)?\W*)?"
+    rf"(?:{_MONTH})\W*(?:\d{{4}}|\d+\D+\d|(?<=-)\d\d$)"
+)
+_DATE = rf"(?i)\d{{4}}[./-](?:0?[1-9]|1[0-2])(?:[./-]\d|$)|\d{{8}}T|{_YEAR_LAST}|{_WORDED}"
 _ZONE = r":\d\d(?:\.\d+)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$"
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _AMOUNT = r"\d{1,9}(?:\.\d+)?"
 # pandas reads P1M as a minute, PT1.5H wrongly, and Python's "-1 day, 23:00:00" as -47 hours.
 _SPANS = (
     r"(?i)^(?=.)(?:(?P<whole_days>[-+]?\d{1,6}) days?,? ?)?(?:(?P<sign>[-+])?(?P<hours>\d{1,7}):"
-    r"(?P<minutes>[0-5]?\d)(?::(?P<seconds>[0-5]?\d(?:\.\d+)?))? ?(?P<half>[AP]M)?)?$",
+    r"(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]?\d(?:\.\d+)?))? ?(?P<half>[AP]M)?)?$",
     rf"^(?P<sign>-)?P(?=.*\d)(?:(?P<weeks>{_AMOUNT})W)?(?:(?P<days>{_AMOUNT})D)?(?:T(?:(?P<hours>"
     rf"{_AMOUNT})H)?(?:(?P<minutes>{_AMOUNT})M)?(?:(?P<seconds>{_AMOUNT})S)?)?$",
 )
 _SECONDS = {"weeks": 604_800, "days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 _TYPED = {"datetime64": "M", "datetime": "M", "date": "M", "timedelta64": "m", "timedelta": "m"}
-_UNREADABLE = "{value} is neither a number nor a date written like the others. Correct it."
+_OR_NAMES = "If these are names, declare them with --categorical (the type category in Python)."
+_UNREADABLE = (
+    "{value} is neither a number nor a date written like the others. Correct it. " + _OR_NAMES
+)
 
 
 def readings(column: pd.Series, spelling: str | None = None) -> dict[str, pd.Series]:
@@ -61,6 +69,7 @@ def ambiguous(column: pd.Series) -> InputError:
     return InputError(
         f"Column {column.name!r}: dates such as {column.iloc[0]!r} can be read day first or month "
         "first, or with the year first, which gives different results. Write them as in 2024-03-31."
+        f" {_OR_NAMES}"
     )
 
 
@@ -208,7 +217,7 @@ def _from_text(text: pd.Series, spelling: str | None) -> dict[str, pd.Series]:
         return {"": _spans(text)}
     if text.str.match(_YEAR_LAST).any():
         days = list(map("/".join, itertools.product(["%d/%m", "%m/%d"], ["%Y", "%y"])))
-        days += ["%y/%m/%d"] if text.str.match(r"\d\d-\d\d-\d\d\b").all() else []
+        days += ["%y/%m/%d"] if _may_start_with_the_year(text) else []
         text = text.str.replace(r"^(\d\d?)[.-](\d+)[.-]", r"\1/\2/", regex=True)
         iso = [] if spelling is None else ["ISO8601"]
         return {
@@ -217,9 +226,16 @@ def _from_text(text: pd.Series, spelling: str | None) -> dict[str, pd.Series]:
         }
     found = [_parsed(text, ["ISO8601"])]
     # pandas would also take a bare word such as "may", and supply this year.
-    if found[0].hasnans and text.str.contains(r"\d\D+\d").all():
+    if found[0].hasnans and text.str.contains(r"\d\D+\d|\d{4}").all():
         found.append(_parsed(text, ["mixed"]))
     return {"": min(found, key=lambda own: own.isna().sum())}
+
+
+def _may_start_with_the_year(text: pd.Series) -> bool:
+    """With hyphens it often does. Otherwise it is suspected only if the last number varies more."""
+    parts = text.str.extract(r"^(\d\d)([./-])\d\d[./-](\d\d)\b")
+    first, mark, last = (parts[at] for at in range(3))
+    return not first.hasnans and ((mark == "-").all() or first.nunique() < last.nunique())
 
 
 def _parsed(text: pd.Series, formats: list[str]) -> pd.Series:

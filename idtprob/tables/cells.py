@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from idtprob.tables.unpacking import BYTES_PER_CELL, check_expansion
 
 HEADER_SEARCH_ROWS = 100
 MAX_LISTED_COLUMNS = 30
+STORED = "\ufdd0"
+"""Goes before a number that was stored among text, and so has no decimal mark."""
 
 
 class ColumnList(str):
@@ -30,12 +32,15 @@ class Cells:
     ``body`` has a column per header cell, labelled by position, and is indexed by row number. A
     column either holds numbers about which there is no doubt, or strings without surrounding
     spaces, where an empty cell is ``""``. ``expects_point`` says that the format itself suggests
-    that the decimal mark is a point.
+    that the decimal mark is a point, and ``typed`` that its numbers were not written with any.
+    ``labels`` has the value labels of columns of codes.
     """
 
     header: Sequence[str]
     body: pd.DataFrame
     expects_point: bool
+    typed: bool = False
+    labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
     sheet: str | None = None
 
     @classmethod
@@ -88,6 +93,7 @@ class HeaderGuess(NamedTuple):
 
 def quote(cell: str) -> str:
     """Show a cell in a message: shortened, and with control characters escaped."""
+    cell = cell.removeprefix(STORED)
     return repr(cell if len(cell) <= 60 else cell[:57] + "...")
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from idtprob.tables.cells import holds_numbers, quote
+from idtprob.tables.cells import STORED, holds_numbers, quote
 
 MISSING_SPELLINGS = frozenset(
     spell(word)
@@ -53,6 +53,8 @@ class Reading(NamedTuple):
 
 def parse_number(cell: str, mark: str) -> float | None:
     """Read one cell with the given decimal mark; None if it is not a number written that way."""
+    if cell.startswith(STORED):
+        cell, mark = cell.removeprefix(STORED), "."
     match = _NUMBER[mark].fullmatch(cell)
     if match is None:
         return float(cell) if _INFINITY.fullmatch(cell) else None
@@ -110,10 +112,12 @@ def read_numbers(column: pd.Series, file_mark: str | None) -> Reading:
         lone_word = words.sum() == 1 and (by_point | by_comma).sum() > MOST_CODES
         word = cells[words][0]
         typed = shlex.quote(word) if word.isprintable() and len(word) <= 20 else "TEXT"
+        remedy = f"Correct it or, if it marks a missing value, add --missing {typed}."
+        if not number_count:
+            remedy = "The column holds no numbers at all, so check that it is the right one."
         return reading(
             words,
-            f"is not a number. Correct it or, if it marks a missing value, add --missing {typed} "
-            "(missing= in Python).",
+            f"is not a number. {remedy}",
             nearly_all or lone_word or word_count == 1 < number_count,
         )
     if only_point.any() and only_comma.any():

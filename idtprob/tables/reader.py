@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from idtprob.core.errors import InputError
 from idtprob.core.names import as_list, folded, keywords_for
 from idtprob.core.results_table import ResultsTable, named_columns
 from idtprob.tables.cells import (
+    STORED,
     Cells,
     column_names,
     holds_numbers,
@@ -32,6 +33,7 @@ from idtprob.tables.numbers import (
     plainly_text,
     read_numbers,
 )
+from idtprob.tables.stored import as_text
 from idtprob.tables.stray_rows import refuse_notes, refuse_repeated_header, refuse_totals
 
 
@@ -96,9 +98,13 @@ def _typed(
     names = {at: name for name, at in positions.items()}
     refuse_repeated_header(body, cells.header)
     if missing:
-        body = pd.DataFrame({at: _emptied(column, missing) for at, column in body.items()})
+        emptied = {at: _emptied(body[at], missing, cells.labels.get(at, {})) for at in body}
+        body = pd.DataFrame(emptied)
+    for at in (at for at in cells.labels if at in body and names[at] not in numeric):
+        body = body.copy(deep=False)
+        body[at] = _labelled(body[at], cells.labels[at], names[at] in text)
 
-    mark = _decimal_mark(body, cells.expects_point)
+    mark = _decimal_mark(body, cells)
     readings = {
         name: Reading(body[at]) if holds_numbers(body[at]) else read_numbers(body[at], mark)
         for name, at in positions.items()
@@ -119,7 +125,8 @@ def _typed(
             if name in requested:
                 row, complaint = reading.problem
                 raise InputError(f"Row {row}, column {quote(name)}: {complaint}")
-        table[name] = body[at].mask(is_blank(body[at]))
+        words = body[at].str.removeprefix(STORED) if cells.typed else body[at]
+        table[name] = words.mask(is_blank(words))
     return pd.DataFrame(table, copy=False).rename_axis("row")
 
 
@@ -165,10 +172,13 @@ def results_from(
     return ResultsTable(frame, **keywords_for(ResultsTable, locals()))
 
 
-def _emptied(column: pd.Series, missing: Sequence[object]) -> pd.Series:
-    """The column without these values, whatever their letter case or number format."""
+def _emptied(
+    column: pd.Series, missing: Sequence[object], labels: Mapping[float, str]
+) -> pd.Series:
+    """The column without these values or labels, whatever their letter case or number format."""
     words = {folded(word) for word in missing}
     numbers = {parse_number(word, ".") for word in words} - {None}
+    numbers |= {code for code, label in labels.items() if folded(label) in words}
     if holds_numbers(column):
         return column.mask(column.isin(numbers))
     found = [
@@ -177,6 +187,14 @@ def _emptied(column: pd.Series, missing: Sequence[object]) -> pd.Series:
         if folded(cell) in words or (numbers and numbers & {parse_number(cell, m) for m in ".,"})
     ]
     return column.mask(column.isin(found), "")
+
+
+def _labelled(codes: pd.Series, labels: Mapping[float, str], identifier: bool) -> pd.Series:
+    """A scale with labels for only some of its values, such as its ends, stays a scale."""
+    if not (identifier or codes.dropna().isin(list(labels)).all()):
+        return codes
+    words = {code: labels.get(code, as_text(code)).strip() for code in codes.dropna().unique()}
+    return codes.map(words).astype(object).where(codes.notna(), "").astype(str)
 
 
 def _categories(column: pd.Series) -> pd.Series:
@@ -200,15 +218,15 @@ def _drop_empty(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
     return cells.body.loc[rows, kept], blank.loc[rows, kept]
 
 
-def _decimal_mark(body: pd.DataFrame, expects_point: bool) -> str | None:
+def _decimal_mark(body: pd.DataFrame, cells: Cells) -> str | None:
     """The decimal mark that the file's first rows agree on, if there is one."""
     shown: set[str] = set()
     for _, column in body.head(SAMPLE_ROWS).items():
         if not holds_numbers(column):
             shown |= decimal_marks_shown(column.unique())
-        elif (column % 1 > 0).any():
+        elif not cells.typed and (column % 1 > 0).any():
             shown.add(".")
-    if not shown and expects_point:
+    if not shown and cells.expects_point:
         return "."
     return shown.pop() if len(shown) == 1 else None
 

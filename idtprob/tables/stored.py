@@ -9,8 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from idtprob.tables.cells import Cells, check_padding
-from idtprob.tables.numbers import decimal_marks_shown
+from idtprob.tables.cells import STORED, Cells, check_padding
 
 
 def stored_cells(
@@ -21,22 +20,16 @@ def stored_cells(
     columns = list(zip_longest(header, *rows))
     body = pd.DataFrame({at: _column(own[1:], at in identifiers) for at, own in enumerate(columns)})
     body.index += first
-    return Cells([own[0] or "" for own in columns], body, expects_point=True)
+    return Cells([own[0] or "" for own in columns], body, expects_point=True, typed=True)
 
 
 def _column(values: Sequence[Any], identifier: bool) -> pd.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {int, float} and not identifier:
         return pd.Series(values, dtype="float64")
-    cells = list(map(as_text, values))
-    if float in kinds and str in kinds:
-        typed = {cell for cell, value in zip(cells, values, strict=True) if isinstance(value, str)}
-        # A stored number has no decimal mark of its own, so it follows the text beside it.
-        if decimal_marks_shown(typed) == {","}:
-            cells = [
-                cell.replace(".", ",") if isinstance(value, float) else cell
-                for cell, value in zip(cells, values, strict=True)
-            ]
+    cells = [
+        STORED + as_text(value) if isinstance(value, float) else as_text(value) for value in values
+    ]
     return pd.Series(cells, dtype=str)
 
 

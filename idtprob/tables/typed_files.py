@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import warnings
 from collections.abc import Sequence
 
@@ -20,6 +21,8 @@ from idtprob.tables.delimited import as_lines
 from idtprob.tables.stored import as_text, stored_cells
 from idtprob.tables.unpacking import BYTES_PER_CELL, check_expansion, reading
 
+_LABELS = "value labels"
+
 
 def read_parquet(data: bytes, size: int) -> pd.DataFrame:
     import pyarrow.parquet
@@ -28,10 +31,11 @@ def read_parquet(data: bytes, size: int) -> pd.DataFrame:
         about = pyarrow.parquet.read_metadata(io.BytesIO(data))
         groups = [about.row_group(at) for at in range(about.num_row_groups)]
         check_expansion(sum(group.total_byte_size for group in groups), size)
-        check_expansion(sum(g.num_rows * g.num_columns for g in groups) * BYTES_PER_CELL, size)
+        chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+        check_expansion(sum(chunk.num_values for chunk in chunks) * BYTES_PER_CELL, size)
         # As categories, a long text that many rows repeat is held once until it is measured.
         text = [own.path for own in about.schema if own.physical_type == "BYTE_ARRAY"]
-        return _as_frame(pyarrow.parquet.ParquetFile(io.BytesIO(data), read_dictionary=text).read())
+        return as_pandas(pyarrow.parquet.ParquetFile(io.BytesIO(data), read_dictionary=text).read())
 
 
 def read_feather(data: bytes, size: int) -> pd.DataFrame:
@@ -45,19 +49,18 @@ def read_feather(data: bytes, size: int) -> pd.DataFrame:
             batches.append(stored.get_batch(at))
             expanded += batches[-1].nbytes
             check_expansion(expanded, size)
-        return _as_frame(pa.Table.from_batches(batches, stored.schema))
-
-
-def _as_frame(table: pa.Table) -> pd.DataFrame:
-    # Long identifiers beside a missing one would be rounded as floats.
-    whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-    return table.to_pandas(types_mapper=whole.get)
+        return as_pandas(pa.Table.from_batches(batches, stored.schema))
 
 
 def read_stata(data: bytes, size: int) -> pd.DataFrame:
     with reading("a Stata file"), warnings.catch_warnings():
         warnings.simplefilter("ignore", UnicodeWarning)  # it then reads the text as Stata would
-        return pd.read_stata(io.BytesIO(data))
+        with pd.read_stata(io.BytesIO(data), iterator=True, convert_categoricals=False) as file:
+            frame, sets = file.read(), file.value_labels()
+            # pandas has no public name for the set of labels that each column uses.
+            used = zip(frame.columns, file._lbllist, strict=True)
+    frame.attrs = {_LABELS: {name: sets[own] for name, own in used if own in sets}}
+    return frame
 
 
 def read_spss(data: bytes, size: int) -> pd.DataFrame:
@@ -66,21 +69,34 @@ def read_spss(data: bytes, size: int) -> pd.DataFrame:
 
         _, about = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)
         check_expansion((about.number_rows or 0) * sum(about.variable_storage_width.values()), size)
-        return pyreadstat.read_sav(io.BytesIO(data), apply_value_formats=True)[0]
+        frame = pyreadstat.read_sav(io.BytesIO(data))[0]
+        # pyreadstat makes times of day of these, which would lose a duration's whole days.
+        formats = about.original_variable_types.items()
+        if spans := [name for name, own in formats if re.match("[DM]?TIME", own or "")]:
+            raw, _ = pyreadstat.read_sav(
+                io.BytesIO(data), usecols=spans, disable_datetime_conversion=True
+            )
+            for name, seconds in raw.items():
+                frame[name] = pd.to_timedelta(seconds, unit="s")
+    frame.attrs = {_LABELS: about.variable_value_labels}
+    return frame
 
 
 def frame_cells(
     frame: pd.DataFrame, size: int, columns: Sequence[str], text: Sequence[str]
 ) -> Cells:
     """The cells of a frame that a reader above gave. A named index becomes a column."""
+    by_name = frame.attrs.pop(_LABELS, {})
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     header = [str(name) for name in frame.columns]
     identifiers = locate_identifiers(header, columns, text)
     frame = as_pandas(frame).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    body, expanded = {}, 0
-    for at, (_, column) in enumerate(frame.items()):
-        if holds_numbers(column) and at not in identifiers:
+    body, labels, expanded = {}, {}, 0
+    for at, (name, column) in enumerate(frame.items()):
+        if holds_numbers(column) and name in by_name:
+            labels[at] = by_name[name]
+        if holds_numbers(column) and (at not in identifiers or at in labels):
             body[at] = column.astype("float64")
             continue
         values = column.astype(object).where(column.notna(), None)
@@ -88,7 +104,7 @@ def frame_cells(
         expanded += sum(map(len, cells))
         check_expansion(expanded, size)
         body[at] = pd.Series(cells, index=frame.index, dtype=str)
-    return Cells(header, pd.DataFrame(body), expects_point=True)
+    return Cells(header, pd.DataFrame(body), expects_point=True, typed=True, labels=labels)
 
 
 def read_json_lines(

@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet
@@ -81,6 +82,31 @@ def test_value_labels_stand_for_their_codes_and_declared_gaps_are_missing(tmp_pa
     assert spss["risk"].isna().tolist() == [False, False, True]
 
 
+@pytest.mark.parametrize("ending", ["dta", "sav"])
+def test_codes_stay_within_reach_of_their_labels(ending, tmp_path):
+    frame = pd.DataFrame({"site": [1, 2, 9, 3], "scale": [1, 4, 7, 99]})
+    labels = {"site": {1: "a", 2: "other", 3: "other", 9: "?"}, "scale": {1: "low", 99: "Refused"}}
+    if (path := tmp_path / f"a.{ending}").suffix == ".dta":
+        frame.to_stata(path, value_labels=labels, write_index=False)
+    else:
+        pyreadstat.write_sav(frame, path, variable_value_labels=labels)
+    table = read_table(path, columns=["scale"], text=["site"], missing=["9", "refused"])
+    assert table["site"].fillna("").tolist() == ["a", "other", "", "other"]
+    assert table["scale"].fillna(0).tolist() == [1, 4, 7, 0]
+
+
+def test_an_spss_duration_keeps_its_days(tmp_path):
+    frame = pd.DataFrame({"stay": [59 * 3600.0, 1800.0]})
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_format={"stay": "DTIME23.2"})
+    stay = pd.to_timedelta(read_table(tmp_path / "a.sav", columns=["stay"])["stay"])
+    assert (stay / pd.Timedelta(hours=1)).tolist() == [59, 0.5]
+
+
+def test_a_column_of_lists_does_not_spoil_a_feather_file(tmp_path):
+    pl.DataFrame({"risk": [0.5, 0.25], "tags": [["a"], None]}).write_ipc(tmp_path / "a.feather")
+    assert read_table(tmp_path / "a.feather", columns=["risk"])["risk"].tolist() == [0.5, 0.25]
+
+
 def test_json_records_may_differ_in_keys_and_keep_their_line_numbers(read):
     lines = '{"decision": true, "risk": NaN}\n\n{"risk": "0.5", "id": 9007199254740993}\n'
     table = read(lines, "log.jsonl", text=["id"])
@@ -135,6 +161,7 @@ SWELLING = {
     "far.xlsx": far_flung_cell,
     "parquet": lambda path: pyarrow.parquet.write_table(ZEROS, path),
     "text.parquet": lambda path: pyarrow.parquet.write_table(REPEATED, path),
+    "list.parquet": lambda path: pyarrow.parquet.write_table(pa.table({"a": [[0] * 10**6]}), path),
     "feather": lambda path: pyarrow.feather.write_feather(ZEROS, path),
     "text.feather": lambda path: pyarrow.feather.write_feather(REPEATED, path),
     "zsav": lambda path: pyreadstat.write_sav(ZEROS[: 10**5].to_pandas(), path, compress=True),

@@ -67,6 +67,20 @@ def test_stored_numbers_are_read_beside_typed_decimal_commas(read):
     assert table.to_numpy().tolist() == [[1, 0.125, 1.234, 1.5], [0, 0.5, 850, 2.5]]
 
 
+def test_a_stored_number_is_neither_in_doubt_nor_evidence_for_a_decimal_mark(read):
+    rows = [
+        ["risk", "dose", "arm"],
+        ["0,25", 1.234, 0.5],
+        [0.5, 850, "none given"],
+        [0.1, "NA", "x"],
+    ]
+    table = read(workbook(rows), "log.xlsx", columns=["risk", "dose", "arm"])
+    assert table["dose"].fillna(0).tolist() == [1.234, 850, 0]
+    assert table["arm"].tolist() == ["0.5", "none given", "x"]
+    with pytest.raises(InputError, match="'1,500' may be a decimal"):
+        read(workbook([["x"], [2.5], [1.75], ["1,500"]]), "log.xlsx", columns=["x"])
+
+
 def test_a_formula_counts_only_with_its_saved_value(read):
     content = workbook([HEADER, [1, 0.5, "=1+1"], [0, "=1/4"], [0, '=""']])
     with pytest.raises(InputError, match=r"Row 3, column 'risk': the formula has no saved value"):
