@@ -10,6 +10,7 @@ _FOR_LOGS = {
 _FOR_OTHER_PROBLEMS = {
     "ranking": "idtprob.solvers.choice.ranking.registered",
     "dominance": "idtprob.solvers.choice.dominance.registered",
+    "regret": "idtprob.solvers.choice.dominance.regret",
     "statistical": "idtprob.solvers.choice.statistical",
     "threshold-test": "idtprob.solvers.inference.threshold_test.registered",
     "risk-estimation": "idtprob.solvers.inference.risk.estimate",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,6 +33,8 @@ class DecisionProblem:
             lottery ``{consequence: chance}``.
         beliefs: What is known about the states.
         preferences: What is known about named consequences. By default, nothing.
+        title, description: What the problem is called, and a few sentences about it.
+        descriptions: For any act, state or consequence, what its name stands for.
 
     Attributes:
         payoffs: Indexed by act, state and consequence, so that ``payoffs @ u`` is each act's
@@ -45,6 +48,10 @@ class DecisionProblem:
         acts: Any,
         beliefs: CredalSet,
         preferences: Preferences | None = None,
+        *,
+        title: str = "",
+        description: str = "",
+        descriptions: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(beliefs, CredalSet):
             raise InputError("beliefs must be a CredalSet, such as CredalSet.precise([0.5, 0.5]).")
@@ -63,6 +70,23 @@ class DecisionProblem:
         self.preferences = preferences
         self.utilities = polytope_of(preferences or UtilityPolytope.fixed({"utility": 1.0}))
         self.payoffs = self._numbers() if self.numeric else self._chances()
+        self.title, self.description = _text(title, "The title"), _text(description, "description")
+        self.descriptions = self._described({} if descriptions is None else descriptions)
+
+    def with_preferences(self, system: PreferenceSystem) -> DecisionProblem:
+        """The same problem with other preferences about the same list of consequences."""
+        problem = copy.copy(self)
+        problem.preferences, problem.utilities = system, system.polytope
+        return problem
+
+    def _described(self, given: Any) -> dict[str, str]:
+        if not isinstance(given, Mapping):
+            raise InputError("descriptions must map names of acts, states or consequences to text.")
+        known = (*self.names, *self.beliefs.states)
+        known += () if self.numeric else self.utilities.consequences
+        for name in (name for name in map(str, given) if name not in known):
+            raise names.unknown(name, known, "name", "descriptions")
+        return {str(k): _text(text, f"The description of {k!r}") for k, text in given.items()}
 
     def __repr__(self) -> str:
         acts, states, consequences = self.payoffs.shape
@@ -117,6 +141,12 @@ def consequences_of(acts: Mapping[str, Any]) -> list[str]:
     cells = (cell for row in acts.values() for cell in row if isinstance(cell, str | Mapping))
     found = (name for cell in cells for name in ([cell] if isinstance(cell, str) else cell))
     return list(dict.fromkeys(map(str, found)))
+
+
+def _text(given: Any, what: str) -> str:
+    if not isinstance(given, str):
+        raise InputError(f"{what} must be text in quotation marks, not {given!r:.60}.")
+    return given.strip()
 
 
 def _yields(acts: Any, states: tuple[str, ...]) -> dict[str, list[Any]]:

@@ -15,6 +15,7 @@ from scipy.sparse import csgraph
 from idtprob.core import names
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
+from idtprob.models.choice.utility_bounds import bounds, checked_gambles, checked_ranges
 
 Pair = tuple[str, str]
 
@@ -132,6 +133,11 @@ class PreferenceSystem:
         same: Pairs ``(a, b)``: u(a) = u(b).
         stronger: Pairs of pairs ``((a, b), (c, d))``: u(a) − u(b) > u(c) − u(d).
         equally_strong: Pairs of pairs: u(a) − u(b) = u(c) − u(d).
+        utilities: For any consequences, a utility from 0 to 1 or a range ``(low, high)``. These
+            then set the scale, so the best and the worst are at 1 and 0 only if they say so.
+        gambles: Rows ``(certain, best, worst, low, high)``: ``certain`` is at least as good as a
+            chance ``low`` of ``best``, and otherwise ``worst``, and at most as good as a chance
+            ``high``. Either chance may be None.
 
     Attributes:
         indices: For each kind of statement, its rows of 2 or 4 positions in ``consequences``.
@@ -145,10 +151,16 @@ class PreferenceSystem:
         same: Iterable[Pair] = (),
         stronger: Iterable[tuple[Pair, Pair]] = (),
         equally_strong: Iterable[tuple[Pair, Pair]] = (),
+        utilities: Mapping[str, Any] | None = None,
+        gambles: Iterable[Sequence[Any]] = (),
     ) -> None:
         given = zip(KINDS, (better, stronger, same, equally_strong), strict=True)
         rows = {kind: flattened(statements, kind) for kind, statements in given}
         mentioned = {name: kind for kind in KINDS for row in rows[kind] for name in row}
+        self.utilities, self.gambles = checked_ranges(utilities), checked_gambles(gambles)
+        self._bounds = list(bounds(self.utilities, self.gambles))
+        mentioned |= dict.fromkeys(self.utilities, "utilities")
+        mentioned |= {name: "gambles" for gamble in self.gambles for name in gamble[:3]}
         listed = list(mentioned) if consequences is None else consequences
         self.consequences = names.distinct_names(listed, "consequences")
         position = {name: at for at, name in enumerate(self.consequences)}
@@ -169,9 +181,11 @@ class PreferenceSystem:
         same: Any = (),
         stronger: Any = (),
         equally_strong: Any = (),
+        utilities: Mapping[str, Any] | None = None,
+        gambles: Iterable[Sequence[Any]] = (),
     ) -> PreferenceSystem:
         """The same from arrays of positions, with 2 or 4 columns. No Python loop sees a row."""
-        system = cls(consequences)
+        system = cls(consequences, utilities=utilities, gambles=gambles)
         for kind, given in zip(KINDS, (better, stronger, same, equally_strong), strict=True):
             rows, count = np.asarray(given), len(system.consequences)
             if not rows.size:
@@ -184,16 +198,20 @@ class PreferenceSystem:
             system.indices[kind] = rows.astype(np.intp).reshape(-1, KINDS[kind])
         return system
 
-    def statements(self) -> dict[str, list[Any]]:
-        """The statements by kind and in names, as the constructor takes them."""
+    def statements(self) -> dict[str, Any]:
+        """The statements by kind and in names, as the constructor takes them.
+
+        The keys "utilities" and "gambles" are there only if there are any.
+        """
         named = np.array(self.consequences, dtype=object)
+        numeric = {"utilities": dict(self.utilities), "gambles": list(self.gambles)}
         return {
             kind: [
                 tuple(row) if len(row) == 2 else (tuple(row[:2]), tuple(row[2:]))
                 for row in named[rows]
             ]
             for kind, rows in self.indices.items()
-        }
+        } | {kind: stated for kind, stated in numeric.items() if stated}
 
     @cached_property
     def ends(self) -> tuple[int, int] | None:
@@ -209,31 +227,42 @@ class PreferenceSystem:
 
     @cached_property
     def polytope(self) -> UtilityPolytope:
-        """Its utilities: within [0, 1], and 0 and 1 at the ``ends`` if it has them."""
-        lower, upper = np.zeros(len(self.consequences)), np.ones(len(self.consequences))
-        if self.ends is not None:
+        """Its utilities: within [0, 1] and any ranges. With no range, 0 and 1 at any ``ends``."""
+        lower, upper = self.limits()
+        if self.ends is not None and not self.utilities:
             upper[self.ends[0]], lower[self.ends[1]] = 0.0, 1.0
+        # Ranges are rows as well as limits, so that a conflict can name them.
+        rows = [self._rows("better"), self._rows("stronger"), self._bound_rows()]
+        strict = rows[0].shape[0] + rows[1].shape[0]
         return UtilityPolytope(
             self.consequences,
-            inequalities=sparse.vstack([self._rows("better"), self._rows("stronger")]),
-            strict=True,
+            inequalities=sparse.vstack(rows),
+            at_least=np.append(np.zeros(strict), [bound.floor for bound in self._bounds]),
+            strict=np.arange(strict + len(self._bounds)) < strict,
             equalities=sparse.vstack([self._rows("same"), self._rows("equally_strong")]),
             lower=lower,
             upper=upper,
             describe=self.sentence,
         )
 
+    def limits(self) -> Floats:
+        """A row of the lower ends of the stated ranges, and one of the upper: 0 and 1 by default."""
+        return np.array([self.utilities.get(name, (0.0, 1.0)) for name in self.consequences]).T
+
     def statement(self, row: int) -> tuple[str, int]:
         """The kind of the statement behind a row of the polytope, and its place in that kind."""
-        for kind, rows in self.indices.items():
-            if row < len(rows):
+        counts = [(kind, len(rows)) for kind, rows in self.indices.items()]
+        for kind, count in (*counts[:2], ("bound", len(self._bounds)), *counts[2:]):
+            if row < count:
                 return kind, row
-            row -= len(rows)
+            row -= count
         raise IndexError("the polytope has no such row")
 
     def sentence(self, row: int) -> str:
         """The statement behind a row of the polytope, in words."""
         kind, at = self.statement(row)
+        if kind == "bound":
+            return self._bounds[at].sentence
         return _SENTENCES[kind].format(*(self.consequences[i] for i in self.indices[kind][at]))
 
     def unranked_steps(self) -> list[Pair]:
@@ -254,6 +283,13 @@ class PreferenceSystem:
         same, count = self.indices["same"], len(self.consequences)
         above, below = np.vstack([self.indices["better"], same, same[:, ::-1]]).astype(np.int32).T
         return sparse.csr_array((np.ones(len(above)), (above, below)), shape=(count, count))
+
+    def _bound_rows(self) -> sparse.csr_array:
+        rows = sparse.dok_array((len(self._bounds), len(self.consequences)))
+        for row, bound in enumerate(self._bounds):
+            for name, weight in bound.weights.items():
+                rows[row, self.consequences.index(name)] = weight
+        return sparse.csr_array(rows)
 
     def _rows(self, kind: str) -> sparse.csr_array:
         count, width = self.indices[kind].shape

@@ -20,13 +20,15 @@ from idtprob.models.choice.credal_set import CredalSet
 from idtprob.models.choice.decision_problem import DecisionProblem, consequences_of
 from idtprob.models.choice.preferences import KINDS, PreferenceSystem, flattened
 
-VERSION = 1
+VERSION = 2  # adds utilities, gambles and descriptions, and is written only if there are any
 MOST_BYTES = 20_000_000  # far more than anyone types, and tomllib is slow
 
 _ENCODING_REMEDY = (
     "Save the file as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
 )
 _TOP = ("states", "acts", "beliefs", "preferences", "consequences", "version", "title")
+_TOP += ("utilities", "description", "descriptions")
+_GAMBLE = ("certain", "best", "worst", "low", "high")
 _WAYS = {
     "probabilities": ("probabilities", "contamination"),
     "counts": ("counts", "strength"),
@@ -37,6 +39,9 @@ _HOMES = {
     **dict.fromkeys(_BELIEFS, "under [beliefs]"),
     **dict.fromkeys(KINDS, "under [preferences]"),
     **dict.fromkeys(("states", "consequences", "version"), "at the top, above the first [table]"),
+    **dict.fromkeys(("title", "description"), "at the top, above the first [table]"),
+    **{key: f"in a table of its own, [{key}]" for key in ("utilities", "descriptions")},
+    "gambles": "under [preferences]",
     "delta": "on the command line, as --delta",
 }
 
@@ -80,10 +85,10 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
     """The problem that the tables of a file state."""
     # Before the keys are checked, since a later version may have keys that this one lacks.
     version = next((content[key] for key in content if key.casefold() == "version"), VERSION)
-    if str(version) not in (f"{VERSION}", f"{VERSION}.0"):
+    if str(version).removesuffix(".0") not in map(str, range(1, VERSION + 1)):
         raise InputError(
-            f"The file has version = {version!r:.20}, but this idtprob reads version {VERSION}. "
-            "If a later idtprob wrote it, upgrade."
+            f"The file has version = {version!r:.20}, but this idtprob reads up to version "
+            f"{VERSION}. If a later idtprob wrote it, upgrade."
         )
     top = _table(content, _TOP, "the file")
     acts = top.get("acts")
@@ -92,7 +97,7 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
             'The file has no acts. Add a table [acts] with lines such as X = ["a", "b"].'
         )
     beliefs = _table(top.get("beliefs", {}), _BELIEFS, "[beliefs]")
-    preferences = _table(top.get("preferences", {}), tuple(KINDS), "[preferences]")
+    preferences = _table(top.get("preferences", {}), (*KINDS, "gambles"), "[preferences]")
     if "states" not in top:
         raise InputError(
             'The file names no states. Put states = ["s1", "s2"] above the first [table].'
@@ -104,10 +109,17 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
             raise InputError(f"The key {key!r} is under [acts], but belongs {_HOMES[key]}.")
     credal_set = _beliefs(beliefs, states)
     acts = {act: _act(act, row, states) for act, row in acts.items()}
-    stated = {kind: _statements(given, kind) for kind, given in preferences.items()}
+    gambles = names.as_list(preferences.pop("gambles", None))
+    stated: dict[str, Any] = {kind: _statements(given, kind) for kind, given in preferences.items()}
+    mentioned = [name for kind in stated for row in flattened(stated[kind], kind) for name in row]
+    stated["utilities"] = _utilities(top.get("utilities", {}))
+    stated["gambles"] = [_gamble(gamble, at) for at, gamble in enumerate(gambles, 1)]
+    mentioned += [*stated["utilities"], *(name for row in stated["gambles"] for name in row[:3])]
+    words = {key: top[key] for key in ("description", "descriptions") if key in top}
+    words["title"] = str(top.get("title", ""))  # version 1 allows any value here
     if "consequences" in top:
         system = PreferenceSystem(_names(top["consequences"], "consequences"), **stated)
-        return DecisionProblem(acts, credal_set, system)
+        return DecisionProblem(acts, credal_set, system, **words)
     yielded = consequences_of(acts)
     if not any(stated.values()):
         if yielded and all(isinstance(number(name), float) for name in yielded):
@@ -115,10 +127,9 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
                 f'The acts hold quoted numbers, such as "{yielded[0]}", which are names. '
                 "Write plain numbers if they are utilities, or rank them under [preferences]."
             )
-        return DecisionProblem(acts, credal_set)
-    mentioned = [name for kind in stated for row in flattened(stated[kind], kind) for name in row]
+        return DecisionProblem(acts, credal_set, **words)
     system = PreferenceSystem(list(dict.fromkeys([*yielded, *mentioned])), **stated)
-    problem = DecisionProblem(acts, credal_set, system)
+    problem = DecisionProblem(acts, credal_set, system, **words)
     typos.refuse_typos(problem, system)
     return problem
 
@@ -155,6 +166,20 @@ def _act(name: str, given: Any, states: tuple[str, ...]) -> list[Any]:
     """What it yields in each state. The chances of a lottery may be typed as fractions."""
     row = names.per_name(given, states, f"Act {name!r}", "state")
     return [_everywhere(cell, number) if isinstance(cell, dict) else cell for cell in row]
+
+
+def _utilities(given: Any) -> dict[str, Any]:
+    if not isinstance(given, dict):
+        raise InputError('[utilities] must be a table with lines such as "a" = [0.75, 0.9].')
+    return _everywhere(given, number)
+
+
+def _gamble(given: Any, at: int) -> tuple[Any, ...]:
+    gamble = _table(given, _GAMBLE, f"gamble {at} of [preferences]", homes={})
+    if absent := [key for key in _GAMBLE[:3] if key not in gamble]:
+        raise InputError(f"Gamble {at} needs {names.in_words(absent)}, to name its consequences.")
+    named = _names([gamble[key] for key in _GAMBLE[:3]], f"consequences of gamble {at}")
+    return *named, *(_everywhere(gamble.get(key), number) for key in _GAMBLE[3:])
 
 
 def _beliefs(given: dict[str, Any], states: tuple[str, ...]) -> CredalSet:
@@ -197,7 +222,16 @@ def problem_to_toml(problem: DecisionProblem) -> str:
         raise InputError(
             "A problem file holds statements of preference, and not a UtilityPolytope."
         )
-    lines = [f"version = {VERSION}", f"states = {_toml(problem.beliefs.states)}"]
+    stated = {} if system is None else system.statements()
+    tables = {"utilities": stated.pop("utilities", {}), "descriptions": problem.descriptions}
+    if "gambles" in stated:
+        fields = (zip(_GAMBLE, gamble, strict=True) for gamble in stated["gambles"])
+        stated["gambles"] = [{k: v for k, v in row if v is not None} for row in fields]
+    later = any(tables.values()) or problem.description or "gambles" in stated
+    words = {"title": problem.title, "description": problem.description}
+    lines = [f"version = {2 if later else 1}"]
+    lines += [f"{key} = {_toml(text)}" for key, text in words.items() if text]
+    lines.append(f"states = {_toml(problem.beliefs.states)}")
     if system is not None:
         lines.append(f"consequences = {_toml(system.consequences)}")
     lines += ["", "[acts]"]
@@ -205,9 +239,12 @@ def problem_to_toml(problem: DecisionProblem) -> str:
     lines += ["", "[beliefs]", *_belief_lines(problem.beliefs)]
     if system is not None:
         lines += ["", "[preferences]"]
-        for kind, statements in system.statements().items():
+        for kind, statements in stated.items():
             if statements:
                 lines += [f"{kind} = [", *(f"    {_toml(row)}," for row in statements), "]"]
+    for heading, table in tables.items():
+        if table:
+            lines += ["", f"[{heading}]", *(f"{_toml(k)} = {_toml(v)}" for k, v in table.items())]
     return "\n".join(lines) + "\n"
 
 

@@ -29,8 +29,10 @@ def refuse_typos(problem: DecisionProblem, system: PreferenceSystem) -> None:
     unranked = [name for step in system.unranked_steps() for name in step]
     for name in _only_in(stated, yielded):
         close = names.nearest(name, [known for known in (*yielded, *ranked) if known != name])
-        if name not in ranked:
-            raise _refusal(name, close, "the preferences")
+        # A range alone can only matter for a consequence that an act yields or a statement names.
+        if name not in ranked and not any(name in gamble[:3] for gamble in system.gambles):
+            where = "[utilities]" if name in system.utilities else "the preferences"
+            raise _refusal(name, close, where)
         # Its place in a comparison of strengths is held by a name that was never ranked.
         orphan = names.nearest(name, [known for known in unranked if known not in ranked])
         if stated[name] == 1 and orphan is not None:
@@ -63,7 +65,10 @@ def possible_typos(problem: DecisionProblem, system: PreferenceSystem) -> Iterat
 
 def _mentions(system: PreferenceSystem, *kinds: str) -> Counter[str]:
     rows = (system.indices[kind] for kind in kinds or system.indices)
-    return Counter(system.consequences[at] for block in rows for at in block.flat)
+    found = Counter(system.consequences[at] for block in rows for at in block.flat)
+    if not kinds:
+        found.update([*system.utilities, *(name for row in system.gambles for name in row[:3])])
+    return found
 
 
 def _only_in(these: list[str] | Counter[str], others: list[str] | Counter[str]) -> list[str]:

@@ -1,7 +1,8 @@
 """The interview file, which docs/elicit.md describes.
 
-Every later release must read version 1. A change of meaning or of keys takes a new version, with a
-reader beside this one. So nothing here is derived from the library's own classes or field names.
+Every later release must read versions 1 and 2. A change of meaning or of keys takes a new version,
+so nothing here is derived from the library's own classes or field names. Version 2 adds ranges of
+utility, gambles and tolerant interviews, and is written only if there are any.
 """
 
 from __future__ import annotations
@@ -24,11 +25,13 @@ from idtprob.models.choice.elicitation.questions import Answer, Procedure, Quest
 from idtprob.models.choice.elicitation.transcript import Transcript
 from idtprob.models.choice.preferences import PreferenceSystem, flattened
 
-FORMAT, VERSION = "idtprob-interview", 1
+FORMAT, VERSION = "idtprob-interview", 2
 
 _TOP = ("format", "version", "simulated", "procedure", "problem", "answers")
 _PROBLEM = ("states", "consequences", "acts", "beliefs", "preferences")
 _STATEMENTS = ("better", "same", "stronger", "equally_strong")
+_NUMERIC = ("utilities", "gambles")
+_GAMBLE = ("certain", "best", "worst", "chance", "choice")
 _SAME_NUMBER = 1e-9  # so that rounding, as in reordered states, is no change of the problem
 
 
@@ -62,15 +65,17 @@ def stated_in(problem: Any) -> PreferenceSystem:
 
 def encoded(saved: SavedInterview) -> bytes:
     """The file, with a line for each answer."""
-    procedure = saved.procedure
+    procedure, stated = saved.procedure, stated_in(saved.problem)
+    gambled = any(question.kind == "gamble" for question, _ in saved.replies)
     head = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 2 if procedure.tolerant or gambled or stated.utilities or stated.gambles else 1,
         "simulated": saved.simulated,
         "procedure": {
             "name": procedure.name,
             "labels": procedure.labels,
             "tolerance": procedure.tolerance,
+            **({"tolerant": True} if procedure.tolerant else {}),
         },
         "problem": _problem_fields(saved.problem),
     }
@@ -85,9 +90,14 @@ def reply_fields(reply: Reply) -> dict[str, Any]:
     if question.kind == "equal":
         among = [list(step) for step in question.among]
         return {"among": among, "within": list(question.within), "choice": answer.choice}
-    fields = {
+    asked: dict[str, Any] = {
         "pair": [question.first, question.second],
         "within": list(question.within) or None,
+    }
+    if question.kind == "gamble":
+        asked = dict(zip(_GAMBLE, (*question.consequences, question.chance), strict=False))
+    fields = {
+        **asked,
         "choice": answer.choice,
         "strength": answer.strength,
         "seconds": answer.seconds,
@@ -111,21 +121,24 @@ def decoded(data: bytes) -> SavedInterview:
         )
     place = "the top level"
     try:
-        whole("The version", _no_decimal(version))
+        later = whole("The version", _no_decimal(version)) > 1
         _keys(content, _TOP)
         if not isinstance(content["simulated"], bool) or not isinstance(content["answers"], list):
             raise InputError("simulated must be true or false, and answers a list.")
         place = "the procedure"
-        given = _keys(content["procedure"], ("name", "labels", "tolerance"))
-        procedure = Procedure(given["name"], _no_decimal(given["labels"]), given["tolerance"])
+        optional = ("tolerant",) if later else ()
+        given = _keys(content["procedure"], ("name", "labels", "tolerance"), optional)
+        labels, tolerant = _no_decimal(given["labels"]), given.get("tolerant", False)
+        procedure = Procedure(given["name"], labels, given["tolerance"], tolerant)
         if procedure.name != given["name"]:  # an argument may have capitals, but a file may not
             raise names.unknown(given["name"], questions.PROCEDURES, "procedure")
         place = "the problem"
-        problem = _problem(_keys(content["problem"], _PROBLEM))
+        problem = _problem(_keys(content["problem"], _PROBLEM), _NUMERIC if later else ())
         replies = []
         for number, fields in enumerate(content["answers"], 1):
             place = f"answer {number}"
-            replies.append(_reply(fields, procedure))
+            is_gamble = later and isinstance(fields, dict) and "certain" in fields
+            replies.append((_gamble_reply if is_gamble else _reply)(fields, procedure))
     except InputError as error:
         raise InputError(f"is damaged in {place}: {str(error).removesuffix('.')}") from None
     return SavedInterview(problem, procedure, tuple(replies), content["simulated"])
@@ -161,6 +174,7 @@ def _keys(given: Any, needed: tuple[str, ...], optional: tuple[str, ...] = ()) -
 def _problem_fields(problem: DecisionProblem) -> dict[str, Any]:
     beliefs, system = problem.beliefs, stated_in(problem)
     ends = [[float(x) if np.isfinite(x) else None for x in e] for e in (beliefs.low, beliefs.high)]
+    stated = system.statements()
     bounds = zip(beliefs.functions.tolist(), *ends, strict=True)
     return {
         "states": beliefs.states,
@@ -177,11 +191,11 @@ def _problem_fields(problem: DecisionProblem) -> dict[str, Any]:
             "upper": beliefs.upper.tolist(),
             "bounds": [{"f": f, "low": low, "high": high} for f, low, high in bounds],
         },
-        "preferences": {kind: system.statements()[kind] for kind in _STATEMENTS},
+        "preferences": {kind: stated[kind] for kind in _STATEMENTS + _NUMERIC if kind in stated},
     }
 
 
-def _problem(fields: dict[str, Any]) -> DecisionProblem:
+def _problem(fields: dict[str, Any], optional: tuple[str, ...]) -> DecisionProblem:
     beliefs = _keys(fields["beliefs"], ("lower", "upper", "bounds"))
     if not isinstance(beliefs["bounds"], list):
         raise InputError("Its bounds must be a list.")
@@ -191,8 +205,18 @@ def _problem(fields: dict[str, Any]) -> DecisionProblem:
     return DecisionProblem(
         fields["acts"],
         CredalSet(fields["states"], triples, lower=beliefs["lower"], upper=beliefs["upper"]),
-        PreferenceSystem(consequences, **_keys(fields["preferences"], _STATEMENTS)),
+        PreferenceSystem(consequences, **_keys(fields["preferences"], _STATEMENTS, optional)),
     )
+
+
+def _gamble_reply(given: Any, procedure: Procedure) -> Reply:
+    fields = _keys(given, _GAMBLE, ("seconds",))
+    certain, best, worst = names.distinct_names(
+        [fields[key] for key in _GAMBLE[:3]], "consequences"
+    )
+    chance = names.proportion(fields["chance"], "The chance")
+    question = Question(certain, best, "gamble", procedure.scale, otherwise=worst, chance=chance)
+    return questions.checked_reply(question, Answer(fields["choice"], None, fields.get("seconds")))
 
 
 def _reply(given: Any, procedure: Procedure) -> Reply:
@@ -227,7 +251,10 @@ def _parts(problem: DecisionProblem) -> dict[str, Any]:
             **{side: by_state(beliefs[side]) for side in ("lower", "upper")},
             **{at: {**b, "f": by_state(b["f"])} for at, b in enumerate(beliefs["bounds"])},
         },
-        "stated preferences": {kind: set(rows) for kind, rows in fields["preferences"].items()},
+        "stated preferences": {
+            kind: set(rows.items() if kind == "utilities" else rows)
+            for kind, rows in fields["preferences"].items()
+        },
     }
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from idtprob.choice.eliciting import validity
 from idtprob.choice.eliciting.file_format import SavedInterview, stated_in
 from idtprob.choice.eliciting.result import Elicitation
+from idtprob.choice.eliciting.state import State
 from idtprob.choice.eliciting.storage import InterviewFile
 from idtprob.choice.eliciting.validity import Contradiction
 from idtprob.core import names
@@ -28,13 +29,16 @@ from idtprob.models.choice.elicitation.questions import (
     checked_reply,
 )
 from idtprob.models.choice.elicitation.respondent import SimulatedRespondent
-from idtprob.models.choice.elicitation.transcript import open_questions, priority
+from idtprob.models.choice.elicitation.transcript import priority
 from idtprob.models.choice.preferences import PreferenceSystem
-from idtprob.solvers.choice.elicitation.dominance_check import DominanceCheck
 from idtprob.solvers.choice.elicitation.guidance import Profile, profile, question_scores
 
 Respondent = Callable[[Question], Answer | None]
 Earlier = Elicitation | PreferenceSystem | str | Path
+
+# Gambles take over once strengths would settle the choice for less than this share of the sampled
+# utilities. Strengths are the easier questions, so they get the benefit of the doubt.
+_LEAST_HOPE = 0.1
 
 
 def elicit(
@@ -51,6 +55,8 @@ def elicit(
     problem_changed: bool = False,
     seed: int = 0,
     most_questions: int | None = None,
+    gambles: bool | None = None,
+    tolerant: bool | None = None,
 ) -> Elicitation:
     """Ask a respondent about the problem's consequences until one act dominates (Jansen 2022).
 
@@ -87,6 +93,11 @@ class Interview:
             its procedure, labels and tolerance.
         problem_changed: Keep saved answers although the problem is no longer the same.
         seed: With the answers so far, it fixes the next question.
+        gambles: Whether to ask questions of the kind "gamble" once strengths can no longer settle
+            the choice. By default only a ``SimulatedRespondent`` gets them, in ``run``, and not if
+            ``labels`` is 1.
+        tolerant: Allow for slips: count only clearly different labels as a stronger preference,
+            and let the chance in a gamble be misjudged by 0.1. A resumed interview keeps its own.
 
     Raises:
         InputError: The problem or a setting cannot be used, or the file cannot be resumed.
@@ -105,24 +116,48 @@ class Interview:
         save: str | Path | None = None,
         problem_changed: bool = False,
         seed: int = 0,
+        gambles: bool | None = None,
+        tolerant: bool | None = None,
     ) -> None:
         validity.check_size(problem)
         self._order = one_of("order", order, ("guided", "random"))
         self._stop, self._seed = stop, checked_seed(seed, math.inf)
         given: dict[str, Any] = {"name": procedure, "labels": labels, "tolerance": tolerance}
-        given = {key: value for key, value in given.items() if value is not None}
-        self._state = _State(SavedInterview(problem, Procedure(**given)))
+        given = {k: v for k, v in (given | {"tolerant": tolerant}).items() if v is not None}
+        self._gambles = gambles
+        self._state = self._state_of(SavedInterview(problem, Procedure(**given)))
         _ = self._state.check  # refuses a problem that contradicts itself before any file is made
         listed = earlier if names.is_list(earlier) else [earlier]
         self._earlier = [_profile(source, stated_in(problem).consequences) for source in listed]
         self._file = None if save is None else InterviewFile(save)
         if self._file is not None:
-            self._state = _State(self._file.resumed(self._state.saved, given, problem_changed))
+            self._state = self._state_of(
+                self._file.resumed(self._state.saved, given, problem_changed)
+            )
 
     @classmethod
     def load(cls, path: str | Path, **settings: Any) -> Interview:
         """Resume from a file alone, which holds its problem. ``settings`` are the constructor's."""
         return cls(_existing(path).problem, save=path, **settings)
+
+    @property
+    def problem(self) -> DecisionProblem:
+        """The problem before any answer."""
+        return self._state.saved.problem
+
+    @property
+    def progress(self) -> float:
+        """Roughly how far the interview has come: 0 at the start, and 1 once it is over.
+
+        It follows the least regret that any act risks, which answers can only reduce.
+        """
+        if self.question is None:
+            return 1.0
+        now, first = self._state, self._first_regret
+        if self._stop and first and now.least_regret is not None:
+            # The first answers remove most of the regret, which the root evens out.
+            return min(max(1 - math.sqrt(now.least_regret / first), 0.0), 0.95)
+        return len(self.replies) / (len(self.replies) + max(len(now.questions), 1))
 
     @property
     def replies(self) -> tuple[Reply, ...]:
@@ -135,7 +170,7 @@ class Interview:
         now = self._state
         if self._stop and now.status != "paused":
             return None
-        if now.chosen is None and now.questions:
+        if now.chosen is None and (now.questions or now.gamble):
             now.chosen = self._choose()
         return now.chosen
 
@@ -159,7 +194,7 @@ class Interview:
         reply = checked_reply(replace(reply.question, labels=saved.procedure.scale), reply.answer)
         if (fault := validator.admit(reply)) is not None:
             raise InputError(fault)
-        after = _State(replace(saved, replies=(*saved.replies, reply)))
+        after = self._state_of(replace(saved, replies=(*saved.replies, reply)))
         if not validity.is_consistent(after.transcript):
             raise validity.contradiction(after.transcript)
         self._save_and_adopt(after)
@@ -174,7 +209,7 @@ class Interview:
         count = len(replies)
         at = whole("The answer's number", count if number is None else number, 1, count) - 1
         kept = validity.ReplyValidator(self._state.saved).admitted(replies[:at] + replies[at + 1 :])
-        self._save_and_adopt(_State(replace(self._state.saved, replies=kept)))
+        self._save_and_adopt(self._state_of(replace(self._state.saved, replies=kept)))
         return tuple(reply for reply in replies if reply not in kept)
 
     def run(self, respondent: Respondent, most_questions: int | None = None) -> Elicitation:
@@ -187,7 +222,17 @@ class Interview:
             raise InputError("The respondent must be a function from a Question to an Answer.")
         left = math.inf if most_questions is None else whole("most_questions", most_questions, 0)
         if isinstance(respondent, SimulatedRespondent) and not self._state.saved.simulated:
-            self._state = _State(replace(self._state.saved, simulated=True))
+            self._state = self._state_of(replace(self._state.saved, simulated=True))
+        # A subclass may answer in its own way, and know nothing of gambles.
+        able = type(respondent) is SimulatedRespondent and self._state.saved.procedure.scale != 1
+        if self._gambles is None and able:
+            self._gambles = True
+            try:
+                self._state = self._state_of(self._state.saved)
+                return self.run(respondent, most_questions)
+            finally:
+                self._gambles = None
+                self._state = self._state_of(self._state.saved)
         while left and (question := self.question) and (answer := respondent(question)) is not None:
             try:
                 self.record_or_untime(checked_reply(question, answer))
@@ -224,47 +269,33 @@ class Interview:
     def __repr__(self) -> str:
         return f"<Interview by {self._state.saved.procedure.name}: {len(self.replies):,} answers>"
 
-    def _save_and_adopt(self, state: _State) -> None:
+    def _state_of(self, saved: SavedInterview) -> State:
+        return State(saved, gambles=bool(self._gambles), everything=not self._stop)
+
+    @cached_property
+    def _first_regret(self) -> float | None:
+        return self._state_of(replace(self._state.saved, replies=())).least_regret
+
+    def _save_and_adopt(self, state: State) -> None:
         if self._file is not None:
             self._file.write(state.saved)
         self._state = state
 
     def _choose(self) -> Question:
         now, rng = self._state, np.random.default_rng([self._seed, len(self.replies)])
+        if not now.questions and now.gamble:
+            return now.gamble
         soonest = min(map(priority, now.questions))
         due = [question for question in now.questions if priority(question) == soonest]
         if self._order == "guided" and now.status == "paused":
             # To settle a decision it pays to break a tie early. A full interview goes by rounds.
             allowed = now.questions if self._stop else due
-            votes = question_scores(now.check, now.transcript, allowed, self._earlier, rng)
+            votes, hope = question_scores(now.check, now.transcript, allowed, self._earlier, rng)
+            if self._stop and hope < _LEAST_HOPE and now.gamble:
+                return now.gamble
             if votes.any():
                 return allowed[int(votes.round(6).argmax())]
         return due[rng.integers(len(due))]
-
-
-class _State:
-    """Some answers, and what follows from them."""
-
-    def __init__(self, saved: SavedInterview) -> None:
-        self.saved, self.transcript = saved, saved.transcript
-        self.chosen: Question | None = None
-
-    @cached_property
-    def check(self) -> DominanceCheck:
-        acts, beliefs = self.saved.problem.acts, self.saved.problem.beliefs
-        return DominanceCheck(DecisionProblem(acts, beliefs, self.transcript.system))
-
-    @cached_property
-    def questions(self) -> list[Question]:
-        return open_questions(self.transcript)
-
-    @cached_property
-    def status(self) -> str:
-        if self.check.dominant:
-            return "settled"
-        if self.check.unsettleable():
-            return "unsettleable"
-        return "paused" if self.questions else "exhausted"
 
 
 def _existing(path: str | Path) -> SavedInterview:

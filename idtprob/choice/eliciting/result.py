@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from idtprob.choice.deciding.decide import decide
+from idtprob.choice.deciding.regret import Regret, regret_of
 from idtprob.choice.deciding.result import act_table
 from idtprob.choice.deciding.wording import Order, counted, hasse_chart, problem_size
 from idtprob.choice.eliciting.file_format import reply_fields, stated_in
@@ -75,6 +77,33 @@ class Elicitation(Result):
     def rounds(self) -> int:
         """The deepest round reached. Only the hierarchical procedure has more than one."""
         return max((reply.question.round for reply in self.replies), default=0)
+
+    @property
+    def regret(self) -> dict[str, float | None]:
+        """The most expected utility that each act could lose. None past a size limit."""
+        return self._regret.greatest
+
+    @property
+    def minimax_regret(self) -> tuple[str, ...]:
+        """The acts whose greatest regret is least: the dominant ones, if there are any."""
+        return self.dominant or self._regret.least
+
+    @property
+    def assumption(self) -> str:
+        """What a tolerant interview takes for granted. Empty for any other."""
+        procedure = self.procedure
+        if not procedure.tolerant:
+            return ""
+        labels = f"only strengths at least {procedure.clear} apart count as different, and "
+        return (
+            f"This interview allows for slips: {labels if procedure.scale > 1 else ''}the chance "
+            f"in a gamble may be misjudged by up to {100 * procedure.slack:g} in 100. It assumes "
+            "that no slip is larger, and that each answer on which outcome is better is right."
+        )
+
+    @cached_property
+    def _regret(self) -> Regret:
+        return regret_of(self.problem)
 
     @property
     def conclusion(self) -> str:

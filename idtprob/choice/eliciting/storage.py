@@ -78,6 +78,8 @@ class InterviewFile:
         if not is_consistent(kept.transcript):
             same = was.tolerance == now.tolerance
             cause = "the problem's preferences" if same else "this tolerance"
+            if was.tolerant and not now.tolerant:
+                cause = "a reading that is not tolerant"
             raise self.refusal(f"holds answers that no utility satisfies under {cause}")
         if problem_changed or now != was:
             self.write(kept)

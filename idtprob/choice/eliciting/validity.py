@@ -25,14 +25,20 @@ class ReplyValidator:
     def __init__(self, saved: SavedInterview) -> None:
         self.consequences, self.procedure = stated_in(saved.problem).consequences, saved.procedure
         self._asked: set[tuple[frozenset[str], tuple[int, ...]]] = set()
+        self._gambles: set[Question] = set()
         self._labelled: set[tuple[Pair, tuple[int, ...]]] = set()
 
     def fault(self, question: Question) -> str | None:
         """Why this question cannot be answered now."""
         pair = question.first, question.second
         steps = question.among if question.kind == "equal" else (pair,)
-        for name in (name for step in steps for name in step if name not in self.consequences):
+        for name in (name for name in question.consequences if name not in self.consequences):
             return str(names.unknown(str(name), self.consequences, "consequence"))
+        if question.kind == "gamble":
+            if len(set(question.consequences)) < 3 or not 0 < question.chance < 1:
+                return "A gamble needs three different consequences, and a chance inside 0 to 1."
+            again = question in self._gambles
+            return "This gamble was answered already. Undo that answer first." if again else None
         if question.first == question.second:
             return f"{question.first!r} cannot be compared with itself."
         if question.kind != "equal" and (frozenset(pair), question.within) in self._asked:
@@ -47,7 +53,9 @@ class ReplyValidator:
     def admit(self, reply: Reply) -> str | None:
         """Take the reply in, or say why not."""
         question, answer = reply
-        if (fault := self.fault(question)) is None and question.kind != "equal":
+        if (fault := self.fault(question)) is None and question.kind == "gamble":
+            self._gambles.add(question)
+        elif fault is None and question.kind != "equal":
             self._asked.add((frozenset((question.first, question.second)), question.within))
             if reply.step is not None and answer.strength is not None:
                 self._labelled.add((reply.step, (*question.within, answer.strength)))

@@ -14,21 +14,25 @@ from scipy.sparse import csgraph
 from idtprob.core.arrays import Booleans, Integers
 from idtprob.models.choice.elicitation.questions import Procedure, Question, Reply
 from idtprob.models.choice.preferences import Pair, PreferenceSystem
+from idtprob.models.choice.utility_bounds import Gamble
 
 Labels = tuple[int, ...]
+
+_ON_PAIRS = ("compare", "strength")
 
 
 class Transcript:
     """Replies on top of the ``stated`` preferences. They need not be consistent.
 
     A higher label, or a time shorter by more than the tolerance, is a stronger preference. Equal
-    labels say nothing until the respondent confirms that they are equally strong.
+    labels say nothing until the respondent confirms that they are equally strong. A tolerant
+    procedure needs labels to differ clearly, and widens what each gamble shows.
 
     Attributes:
         labels: For each labelled step (better, worse), its label in each round so far.
         seconds: For each timed step, its time.
         equal, unequal: The groups of steps said to be, and not to be, equally strong.
-        at_least: Entry [a, b] says that, by transitivity, a is at least as good as b.
+        at_least: Entry [a, b] says that, by transitivity or by stated ranges, a is at least as good as b.
     """
 
     def __init__(
@@ -44,6 +48,8 @@ class Transcript:
         better, same = [], []
         for reply in self.replies:
             question, answer = reply
+            if question.kind == "gamble":
+                continue
             if question.kind == "equal":
                 (self.equal if answer.choice == "same" else self.unequal).append(question.among)
             elif answer.choice == "same":
@@ -56,7 +62,9 @@ class Transcript:
                     self.seconds[step] = answer.seconds
         self._better = self._with_stated("better", self.positions(better))
         self._same = self._with_stated("same", self.positions(same))
-        direct = np.zeros((len(self.consequences),) * 2)
+        low, high = stated.limits()
+        alike = (low[:, None] >= high) & (high[:, None] <= low)
+        direct = 1.0 * ((low[:, None] > high) | alike)
         direct[tuple(np.vstack([self._better, self._same, self._same[:, ::-1]]).T)] = 1
         self.at_least: Booleans = np.isfinite(csgraph.floyd_warshall(sparse.csr_array(direct)))
 
@@ -79,7 +87,30 @@ class Transcript:
             same=self._same,
             stronger=self._with_stated("stronger", self._stronger()),
             equally_strong=self._with_stated("equally_strong", self.positions(links)),
+            utilities=self.stated.utilities,
+            gambles=[*self.stated.gambles, *self._gambles()],
         )
+
+    def _gambles(self) -> Iterator[Gamble]:
+        """What the gambles show, less the answers that follow from the others."""
+        lows: dict[tuple[str, ...], list[float]] = defaultdict(list)
+        highs: dict[tuple[str, ...], list[float]] = defaultdict(list)
+        for question, answer in self.replies:
+            if question.kind == "gamble":
+                low, high = (round(question.chance + s * self.procedure.slack, 9) for s in (-1, 1))
+                if answer.choice in ("first", "same") and low >= 0:
+                    lows[question.consequences].append(low)
+                if answer.choice in ("second", "same") and high <= 1:
+                    highs[question.consequences].append(high)
+        for certain, best, worst in lows | highs:
+            below, above = (ends.get((certain, best, worst), []) for ends in (lows, highs))
+            ranked = self.at_least[self.position[best], self.position[worst]]
+            if ranked and max(below, default=0) <= min(above, default=1):
+                tightest = max(below, default=None), min(above, default=None)
+                yield Gamble(certain, best, worst, *tightest)
+            else:
+                yield from (Gamble(certain, best, worst, low=end) for end in below)
+                yield from (Gamble(certain, best, worst, high=end) for end in above)
 
     def _with_stated(self, kind: str, rows: Integers) -> Integers:
         stated = self.stated.indices[kind]
@@ -103,7 +134,7 @@ class Transcript:
         tied = ~above
         for labels in map(np.array, zip_longest(*self.labels.values(), fillvalue=0)):
             tied &= np.outer(labels, labels) > 0
-            above |= tied & (labels[:, None] > labels)
+            above |= tied & (labels[:, None] >= labels + self.procedure.clear)
             tied &= labels[:, None] == labels
         return above
 
@@ -130,7 +161,7 @@ def _first_round(transcript: Transcript) -> Iterator[Question]:
     scale = transcript.procedure.scale
     # One of several equally good consequences stands for them all.
     leader = (at_least & at_least.T).argmax(axis=1)
-    done = [(q.first, q.second) for q, _ in transcript.replies if q.kind != "equal"]
+    done = [(q.first, q.second) for q, _ in transcript.replies if q.kind in _ON_PAIRS]
     asked = set(map(tuple, np.sort(leader[transcript.positions(done)]).tolist()))
     implied = []
     for a, b in combinations(np.unique(leader).tolist(), 2):
@@ -161,7 +192,7 @@ class _Blocks:
         self.equal = [set(group) for group in transcript.equal]
         self.unequal = [set(group) for group in transcript.unequal]
         self.asked = {
-            (q.first, q.second, q.within) for q, _ in transcript.replies if q.kind != "equal"
+            (q.first, q.second, q.within) for q, _ in transcript.replies if q.kind in _ON_PAIRS
         }
         self.members: dict[Labels, list[Pair]] = defaultdict(list)
         self.used: dict[Labels, set[int]] = defaultdict(set)

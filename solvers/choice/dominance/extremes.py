@@ -48,9 +48,19 @@ class Extremes:
         self.delta = checked_delta(delta, self.max_delta)
         self.reach = np.maximum(np.abs(self.utilities.lower), np.abs(self.utilities.upper))
 
-    def least(self, gain: Floats) -> GainPoint:
-        """The least expected gain, and where it is reached."""
-        return self._search(gain, None)
+    def least(self, gain: Floats, under: float = np.inf) -> GainPoint:
+        """The least expected gain, and where it is reached; any point if none is ``under`` this."""
+        return self._search(gain, None, under)
+
+    def utility_ranges(self) -> Floats:
+        """A row with the least utility of each consequence, and a row with the greatest."""
+        unit = np.eye(len(self.centre))
+        return np.array([[self.cheapest(sign * row) @ row for row in unit] for sign in (1, -1)])
+
+    def noise(self) -> Floats:
+        """By how much rounding, and the linear programs if any run, can move each act's value."""
+        precision = 1e-13 if self.utilities.is_fixed else TOLERANCE
+        return precision * (np.abs(self.problem.payoffs) @ self.reach).max(axis=1)
 
     def below(self, gain: Floats, *, or_zero: bool = False) -> GainPoint | None:
         """A point where the expected gain is negative (or else 0), if there is one."""
@@ -68,17 +78,18 @@ class Extremes:
         noise = TOLERANCE * probability @ size + _ROUNDING * size.max()
         return int(value > noise) - int(value < -noise)
 
-    def _search(self, gain: Floats, threshold: int | None) -> GainPoint:
+    def _search(self, gain: Floats, threshold: int | None, under: float = np.inf) -> GainPoint:
         """The least point; or any whose sign is under ``threshold``, if one is given and exists."""
         points = (self._at(gain, vertex) for vertex in self._vertices)
         return min(points, key=lambda point: point.value)
 
     def _at(self, gain: Floats, probability: Floats) -> GainPoint:
         weights = probability @ gain
-        utility = self._cheapest(weights)
+        utility = self.cheapest(weights)
         return GainPoint(float(weights @ utility), probability, utility)
 
-    def _cheapest(self, weights: Floats) -> Floats:
+    def cheapest(self, weights: Floats) -> Floats:
+        """A utility of least ``weights @ u``."""
         from idtprob.solvers.choice.programs import utility_program
 
         scaled = weights / (np.abs(weights).max() or 1.0)
@@ -99,7 +110,7 @@ class Extremes:
 class KnownUtility(Extremes):
     """With one utility, every question is a lower expectation."""
 
-    def _search(self, gain: Floats, threshold: int | None) -> GainPoint:
+    def _search(self, gain: Floats, threshold: int | None, under: float = np.inf) -> GainPoint:
         return self._under(gain, self.centre)
 
     def tie(self, gain: Floats) -> Floats | None:
@@ -136,10 +147,10 @@ class PersistentExtremes(Extremes):
             total = total + best.utility
         raise SolverFailure("rounding hides whether one act is ever strictly better than another")
 
-    def _cheapest(self, weights: Floats) -> Floats:
+    def cheapest(self, weights: Floats) -> Floats:
         return self._program.optimum(np.append(weights, 0.0))[:-1]
 
-    def _search(self, gain: Floats, threshold: int | None) -> GainPoint:
+    def _search(self, gain: Floats, threshold: int | None, under: float = np.inf) -> GainPoint:
         best = self._under(gain, self.centre)
 
         def found() -> bool:
@@ -147,11 +158,11 @@ class PersistentExtremes(Extremes):
 
         def futile(bound: float, probability: Floats) -> bool:
             if threshold is None:
-                return self.sign(gain, bound - best.value, probability) >= 0
+                return self.sign(gain, bound - min(best.value, under), probability) >= 0
             return self.sign(gain, bound, probability) >= threshold
 
         while not found():
-            step = self._under(gain, self._cheapest(best.probability @ gain))
+            step = self._under(gain, self.cheapest(best.probability @ gain))
             if self.sign(gain, step.value - best.value, step.probability) >= 0:
                 break
             best = step
@@ -177,7 +188,7 @@ class PersistentExtremes(Extremes):
             if found() or futile(bounds[at], worst):
                 break
             weights = vertices[at] @ gain[first]
-            utility = self._cheapest(weights)
+            utility = self.cheapest(weights)
             if weights @ utility < best.value:
                 best = self._under(gain, utility)
         return best
@@ -185,7 +196,7 @@ class PersistentExtremes(Extremes):
     def _floor(self, weights: Floats) -> float:
         used = np.flatnonzero(weights)
         if (key := used.tobytes() + weights[used].tobytes()) not in self._floors:
-            self._floors[key] = float(weights @ self._cheapest(weights))
+            self._floors[key] = float(weights @ self.cheapest(weights))
         return self._floors[key]
 
 

@@ -126,7 +126,9 @@ def _admissible(
     if dominates[act, undominated].all():
         return GainPoint(0.0, typical, extremes.centre)
     # At δ = 0 a preference system's utilities form an open set, where what is beaten always loses.
+    # Ranges and gambles include their ends, at which it may tie.
     is_open = isinstance(extremes.problem.preferences, PreferenceSystem) and not extremes.delta
+    is_open = is_open and bool(extremes.utilities.strict.all())
     if beats[:, act].any() and (is_open or extremes.utilities.is_fixed):
         return "never"
     starts = []

@@ -64,6 +64,12 @@ class DominanceCheck:
                 return weights
         return None
 
+    def unproved_gains(self, act: int) -> Floats:
+        """The same for every rival that is not yet dominated, a row each."""
+        found = (self._unproved(act, rival) for rival in range(len(self.problem.names)))
+        rows = [weights for weights in found if weights is not None]
+        return np.array(rows).reshape(-1, len(self.extremes.centre))
+
     def unsettleable(self) -> bool:
         """True only if no utility left would make an act dominant, so that no answer can."""
         cuts_left = _MOST_CUTS

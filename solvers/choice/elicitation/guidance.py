@@ -45,23 +45,31 @@ class Profile(NamedTuple):
     spread: Floats
 
 
+class Guidance(NamedTuple):
+    """Each question's share of the weight in the proofs, and the share of them that are whole."""
+
+    votes: Floats
+    hope: float
+
+
 def question_scores(
     check: DominanceCheck,
     transcript: Transcript,
     questions: Sequence[Question],
     earlier: Sequence[Profile],
     rng: np.random.Generator,
-) -> Floats:
-    """Each question's share of the weight in the shortest proofs that an act dominates."""
-    proofs, votes = _Proofs(transcript, questions), np.zeros(len(questions))
+) -> Guidance:
+    """What the shortest proofs that an act dominates lean on."""
+    proofs, votes, whole = _Proofs(transcript, questions), np.zeros(len(questions)), 0
     samples = sampled_utilities(transcript.system, check.extremes.centre, earlier, _SAMPLES, rng)
     for utility in samples:
         # A failed sample costs a little guidance, which is no reason to end an interview.
         with suppress(SolverFailure):
             if (weights := check.unproved_gain(check.best_act(utility), utility)) is not None:
-                used = proofs.shortest(utility, weights)
+                used, is_whole = proofs.shortest(utility, weights)
                 votes += used / (used.sum() or 1.0)
-    return votes
+                whole += is_whole
+    return Guidance(votes, whole / _SAMPLES)
 
 
 class _Proofs:
@@ -79,13 +87,22 @@ class _Proofs:
         self.fresh = np.array([not q.within for q in questions] + [False])[self.owner]
         ties = {step for at, step in owned if questions[at].within}
         self.untied = np.array([False] * len(owned) + [step not in ties for step in measured])
-        utilities = transcript.system.polytope
+        utilities, count = transcript.system.polytope, len(transcript.consequences)
         equalities = utilities.equalities.toarray()
         self.known = np.vstack([utilities.inequalities.toarray(), equalities, -equalities])
+        if transcript.system.utilities:
+            # Ranges compare utilities with numbers, which a last column, for the number 1, holds.
+            self.known = np.vstack([self.known, np.eye(count), -np.eye(count)])
+            floors = [utilities.at_least, np.zeros(2 * len(equalities) + count), -np.ones(count)]
+            self.known = np.column_stack([self.known, -np.concatenate(floors)])
 
-    def shortest(self, utility: Floats, weights: Floats) -> Floats:
-        """The weight on each question in the cheapest proof that ``weights @ u >= 0``."""
-        unit = np.eye(len(utility))
+    def shortest(self, utility: Floats, weights: Floats) -> tuple[Floats, bool]:
+        """The weight on each question in the cheapest proof that ``weights @ u >= 0``.
+
+        Also whether that proof is whole: it leans only on statements and predicted answers.
+        """
+        unit = np.eye(self.known.shape[1])
+        utility = np.append(utility, 1.0)[: len(unit)]
         steps = unit[self.pairs[:, 0]] - unit[self.pairs[:, 1]]
         steps[steps @ utility < 0] *= -1
         sizes, procedure = steps @ utility, self.transcript.procedure
@@ -94,7 +111,8 @@ class _Proofs:
         owners = [np.full(len(free), self.count), self.owner[self.fresh]]
         costs = [np.zeros(len(self.known)), np.full(2 * len(unit), _UNPROVED)]
         costs.append(np.full(self.fresh.sum(), _DIRECTION))
-        ladders = [(self.fresh | self.measured, self._levels(sizes), _LABEL * self.fresh)]
+        clear = procedure.clear if procedure.scale else 1
+        ladders = [(self.fresh | self.measured, self._levels(sizes) / clear, _LABEL * self.fresh)]
         if procedure.name == "hierarchical":
             price = np.where(self.measured, _TIE_BROKEN / 4, _TIE_BROKEN) + _LABEL * self.fresh
             ladders.append((~self.measured | self.untied, _binned(sizes, _FINE_LEVELS), price))
@@ -110,7 +128,7 @@ class _Proofs:
         target = np.pad(weights, (0, matrix.shape[0] - len(weights)))
         proof = LinearProgram(matrix, target, target, 0, np.inf).optimum(np.concatenate(costs))
         used = np.bincount(np.concatenate(owners), proof.round(9), self.count + 1)
-        return used[:-1].astype(float)
+        return used[:-1].astype(float), not proof[len(self.known) : len(free)].round(9).any()
 
     def _levels(self, sizes: Floats) -> Floats:
         """The first label that each step would get, in line with the labels already given."""
@@ -131,11 +149,13 @@ def _ladder(steps: Floats, levels: Floats) -> tuple[Floats, Floats, Integers]:
     """Rows that put each step between two unknown rungs, and the rungs in order.
 
     That takes two rows a step, where comparing steps directly would take one for each pair of them.
+    A step is above those whose level is less by 1 or more.
     Returns the rows' parts on utilities and on rungs, and the step behind each row, or -1.
     """
-    level = np.unique(levels, return_inverse=True)[1]
+    distinct, level = np.unique(levels, return_inverse=True)
+    above = np.searchsorted(distinct, levels + 1 - 1e-9)
     rung = np.eye(level.max() + 2)
-    on_rungs = np.vstack([-rung[level], rung[level + 1], rung[1:] - rung[:-1], rung[:1]])
+    on_rungs = np.vstack([-rung[level], rung[above], rung[1:] - rung[:-1], rung[:1]])
     order = np.zeros((rung.shape[0], steps.shape[1]))
     source = np.append(np.tile(np.arange(len(steps)), 2), np.full(len(order), -1))
     return np.vstack([steps, -steps, order]), on_rungs, source
@@ -186,10 +206,14 @@ def _draws(
     ties = utilities.equalities.toarray()
     axes = linalg.null_space(ties) if len(ties) else unit
     # Statements survive a change of scale, so the chain can start away from the faces of the cube.
-    points = np.tile(0.1 + 0.8 * start[:, None], location.shape[1])
+    # Ranges do not, and a utility that they fix has no axis.
+    if ranged := utilities.at_least.any():
+        axes = linalg.null_space(np.vstack([ties, unit[utilities.lower == utilities.upper]]))
+    points = np.tile((start if ranged else 0.1 + 0.8 * start)[:, None], location.shape[1])
     rows = np.vstack([utilities.inequalities.toarray(), unit, -unit])
     room = rows @ points
     room[-len(start) :] += 1
+    room[: len(utilities.at_least)] -= utilities.at_least[:, None]
     moves = []
     for axis in axes.T:
         rate = rows @ axis
