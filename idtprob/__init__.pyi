@@ -46,3 +46,4 @@ from .inference.studies.result import Study as Study
 from .inference.studies.study import study as study
 from .inference.thresholds.result import ThresholdTest as ThresholdTest
 from .inference.thresholds.threshold_test import threshold_test as threshold_test
+from .web.server import serve as serve

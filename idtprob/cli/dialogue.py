@@ -7,7 +7,7 @@ import sys
 import time
 
 from idtprob.choice.eliciting.interview import Interview
-from idtprob.choice.eliciting.validity import Contradiction
+from idtprob.choice.eliciting.validity import Contradiction, worth_retrying
 from idtprob.models.choice.elicitation.questions import (
     Answer,
     Question,
@@ -75,11 +75,7 @@ class Dialogue:
         for reply in undone:
             tell(f"Undone: {reply}.")
         clash, self._clash = self._clash, None
-        if clash is None or number not in clash.earlier:
-            return
-        # An answer that refined a label just undone has lost its meaning.
-        refined = clash.reply.question
-        if any(r.step in refined.among and r.question.round <= len(refined.within) for r in undone):
+        if clash is None or not worth_retrying(clash, number, undone):
             return
         self._record(clash.reply)
         if self._clash is None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from idtprob.cli import options
+from idtprob.cli import browser, options
 from idtprob.cli.options import option
 from idtprob.cli.output import Output
 from idtprob.core.errors import IdtprobError, InputError
@@ -63,6 +63,8 @@ def elicit(
     simulate: Annotated[
         str | None, option("A=1,B=0.4,...", "A simulated respondent with these utilities answers.")
     ] = None,
+    web: browser.Web = False,
+    port: browser.Port = None,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
     report: options.Report = None,
@@ -75,6 +77,7 @@ def elicit(
     from idtprob.core.names import keywords_for
 
     earlier = earlier or []
+    in_browser = browser.prepared(web, port, simulate)
     try:
         stated = idtprob.read_problem(problem, encoding=encoding)
         if save is None and simulate is None:
@@ -95,7 +98,9 @@ def elicit(
     dialogue = Dialogue(interview)
     resume = f"Run the same command{'' if undo is None else ' without --undo'} to resume."
     try:
-        if respondent is None:
+        if in_browser is not None:
+            in_browser(interview, most_questions)
+        elif respondent is None:
             dialogue.run(most_questions)
         found = interview.run(respondent, most_questions) if respondent else interview.result()
     except KeyboardInterrupt:

@@ -93,6 +93,16 @@ class Contradiction(InputError):
         return type(self), (self.reply, self.earlier, self.statements)
 
 
+def worth_retrying(clash: Contradiction, number: int | None, undone: Iterable[Reply]) -> bool:
+    """Whether to record the refused reply, now that the answer with this number is undone."""
+    # An answer that refined a label just undone has lost its meaning.
+    refined = clash.reply.question
+    return number in clash.earlier and not any(
+        reply.step in refined.among and reply.question.round <= len(refined.within)
+        for reply in undone
+    )
+
+
 def is_consistent(transcript: Transcript) -> bool:
     return representation(transcript.system.polytope) is not None
 

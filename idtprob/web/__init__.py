@@ -1,0 +1,1 @@
+"""An interview in a browser. Only ``idtprob elicit --web`` and ``idtprob.serve`` import this."""
