@@ -8,6 +8,7 @@ from .choice.programs import dominance_programs as dominance_programs
 from .choice.programs import expectation_program as expectation_program
 from .choice.programs import largest_delta_program as largest_delta_program
 from .choice.programs import margin_program as margin_program
+from .choice.programs import regret_programs as regret_programs
 from .choice.statistical import rule_program as rule_program
 from .inference.bounds.cells import bounds_program as bounds_program
 from .inference.minimax.programs import consistent_program as consistent_program

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+import shutil
 import sys
+import textwrap
 import time
+from dataclasses import replace
 
+from idtprob.choice.eliciting import prompts
 from idtprob.choice.eliciting.interview import Interview
 from idtprob.choice.eliciting.validity import Contradiction, worth_retrying
 from idtprob.models.choice.elicitation.questions import (
@@ -13,11 +17,11 @@ from idtprob.models.choice.elicitation.questions import (
     Question,
     Reply,
     checked_reply,
-    dotted,
 )
 from idtprob.reports.document import printable
 
 _COMMANDS = "At any time: u undoes the last answer, u 3 undoes answer 3, l lists them, q pauses."
+_WIDEST = 100
 _CHOICES = {"1": "first", "2": "second", "=": "same", "?": "incomparable"}
 _VERDICTS = {"y": "same", "yes": "same", "n": "different", "no": "different"}
 _WHOLE_ANSWER = re.compile(r"([12]) (\?|\d{1,6}(?:\.\d+)?)")
@@ -33,16 +37,16 @@ class Dialogue:
 
     def __init__(self, interview: Interview) -> None:
         self.interview, self.refused = interview, 0
-        self._at_terminal = sys.stdin is not None and sys.stdin.isatty()
+        self._at_terminal = at_terminal()
         self._clash: Contradiction | None = None
-        self._lines_read = 0
+        self._lines_read, self._explained = 0, ""
 
     def run(self, most_questions: int | None) -> None:
         """Until the interview is over, the person pauses or the input ends."""
         limit = None if most_questions is None else len(self.interview.replies) + most_questions
         while len(self.interview.replies) != limit and (question := self.interview.question):
             if not self._lines_read:
-                tell(_COMMANDS)
+                self._introduce()
             try:
                 self._record(Reply(question, self._ask(question)))
             except _Command as command:
@@ -50,6 +54,18 @@ class Dialogue:
                     return
                 digits = re.sub(r"\D", "", str(command))
                 self._undo(int(digits) if digits else None)
+        if self._lines_read and self.interview.question is None:
+            _say("", *prompts.result_in_words(self.interview.result()), "")
+
+    def _introduce(self) -> None:
+        title, paragraphs, terms = prompts.introduction(self.interview.problem)
+        _say("", title, *(line for text in paragraphs for line in ("", text)))
+        for heading, described in terms.items():
+            lines = (
+                f"  {name}: {text}" if text else f"  {name}" for name, text in described.items()
+            )
+            _say("", heading, *lines)
+        _say("", _COMMANDS)
 
     def _record(self, reply: Reply) -> None:
         self._clash = None
@@ -58,11 +74,16 @@ class Dialogue:
                 tell(f"\n{untimed}\nYour choice was recorded without its time.")
         except Contradiction as clash:
             self._clash, self.refused = clash, self.refused + 1
-            remedy = ", or correct the preferences in the problem file"
-            if clash.earlier:
-                example = max(clash.earlier)
-                remedy = f", or keep it by undoing one of those answers, as in: u {example}"
-            tell(f"\n{clash}\nIt was not recorded. Answer differently{remedy}.")
+            conflict = prompts.conflict_in_words(self.interview.problem, clash)
+            earlier = [f"  Answer {number}: {text}" for number, text in conflict.earlier.items()]
+            stated = [f"  Stated: {text}." for text in conflict.stated]
+            how = (
+                f" To withdraw answer {max(clash.earlier)}, type: u {max(clash.earlier)}"
+                if earlier
+                else ""
+            )
+            _say("", conflict.text, f"  Just now: {conflict.new}", *earlier, *stated)
+            _say(conflict.way_out + how)
 
     def _undo(self, number: int | None) -> None:
         count = len(self.interview.replies)
@@ -73,33 +94,32 @@ class Dialogue:
             return
         undone = self.interview.undo(number)
         for reply in undone:
-            tell(f"Undone: {reply}.")
+            _say(f"Undone: {prompts.reply_in_words(reply)}")
         clash, self._clash = self._clash, None
         if clash is None or not worth_retrying(clash, number, undone):
             return
         self._record(clash.reply)
         if self._clash is None:
-            tell(f"Recorded: {self.interview.replies[-1]}.")
+            _say(f"Recorded: {prompts.reply_in_words(self.interview.replies[-1])}")
 
     def _ask(self, question: Question) -> Answer:
-        tell(f"\nQuestion {len(self.interview.replies) + 1}")
+        _say("", prompts.progress_in_words(self.interview))
         if question.kind == "equal":
-            tell("These preferences got the same label.")
-            for better, worse in question.among:
-                tell(f"  {better} over {worse}")
-            while (line := self._read("Are they all exactly as strong? y or n")) not in _VERDICTS:
+            text, (lead, *steps), _ = prompts.question_prompt(self.interview.problem, question)
+            _say(lead, *(f"  {step}" for step in steps))
+            while (line := self._read(f"{text} y or n")) not in _VERDICTS:
                 self._refuse(line)
             return Answer(_VERDICTS[line])
-        if question.kind == "compare":
-            return self._compare(question)
-        if question.within:
-            self._show_block(question)
-        else:
-            tell(f"It follows that {question.first} is better than {question.second}.")
-        return self._strength(question, "first")
+        if question.kind == "strength":
+            return self._strength(question, "first")
+        return self._compare(question)
 
     def _compare(self, question: Question) -> Answer:
-        tell(f"Which is better?\n  1  {question.first}\n  2  {question.second}")
+        asked = question if question.kind == "gamble" else replace(question, kind="compare")
+        text, notes, options = prompts.question_prompt(self.interview.problem, asked)
+        _say(" ".join([text, *notes]))
+        for number, option in enumerate(options[:2], 1):
+            _say(f"  {number}  {option.label}", *(f"       {line}" for line in option.details))
         start, lines = time.monotonic(), self._lines_read
         while True:
             line = self._read("1 or 2, = if equally good, ? if you cannot say")
@@ -108,7 +128,7 @@ class Dialogue:
             if line in _CHOICES:
                 break
             self._refuse(line)
-        if line in "=?" or question.labels == 1:
+        if line in "=?" or question.labels == 1 or question.kind == "gamble":
             return Answer(_CHOICES[line])
         if question.labels:
             return self._strength(question, _CHOICES[line])
@@ -118,12 +138,16 @@ class Dialogue:
         return Answer(_CHOICES[line], seconds=seconds)
 
     def _strength(self, question: Question, choice: str) -> Answer:
-        pair = question.first, question.second
-        better, worse = pair if choice == "first" else pair[::-1]
-        prompt = (
-            f"How strongly do you prefer {better} to {worse}?\n"
-            f"1 (least) to {question.labels} (most), ? if you cannot say, n if you do not prefer it"
-        )
+        text, notes, options = prompts.strength_prompt(question, choice)
+        # The scale is explained when it is first met, and its words are shown every time.
+        _say(*(note for note in notes if note != self._explained), text)
+        scale = prompts.scale_in_words(question.labels)
+        self._explained = scale if scale in notes else self._explained
+        worded = [option for option in options[:-1] if option.label != prompts.BETWEEN]
+        _say(*(f"  {option.answer.strength}  {option.label}" for option in worded))
+        if question.within:
+            self._show_block(question)
+        prompt = f"1 to {question.labels}, ? if you cannot say, n if it is not better"
         while (line := self._read(prompt)) != "n":
             typed = line if " " in line else f"{1 if choice == 'first' else 2} {line}"
             if (answer := _whole_answer(question, typed)) is not None:
@@ -132,17 +156,9 @@ class Dialogue:
         return self._compare(question)
 
     def _show_block(self, question: Question) -> None:
-        tell(
-            f"These all have strength {dotted(question.within)}. Use the whole scale again to "
-            "tell them apart; more may join them."
-        )
-        given = {
-            reply.step: reply.answer.strength
-            for reply in self.interview.replies
-            if reply.question.within == question.within
-        }
-        for step in question.among:
-            tell("  {} over {}".format(*step) + (f": {given[step]}" if given.get(step) else ""))
+        for reply in self.interview.replies:
+            if reply.question.within == question.within and reply.step and reply.answer.strength:
+                _say("  So far, {} over {}: {}".format(*reply.step, reply.answer.strength))
 
     def _read(self, prompt: str) -> str:
         while True:
@@ -156,7 +172,7 @@ class Dialogue:
                 raise _Command(line or "q")
             if line in ("l", "list"):
                 for number, reply in enumerate(self.interview.replies, 1):
-                    tell(f"  {number}. {reply}")
+                    _say(f"  {number}. {prompts.reply_in_words(reply)}")
             elif line in ("h", "help"):
                 tell(_COMMANDS)
             elif line:
@@ -165,6 +181,19 @@ class Dialogue:
     def _refuse(self, line: str) -> None:
         self.refused += 1
         tell(f"{line!r:.40} is not an answer to this. {_COMMANDS}")
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def _say(*lines: str) -> None:
+    """Each line is wrapped between words, and keeps its indent."""
+    width = min(shutil.get_terminal_size().columns, _WIDEST)
+    for line in lines:
+        indent = "     " if line.startswith(" ") else ""
+        wrapped = textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False)
+        tell(wrapped)
 
 
 def tell(text: str) -> None:

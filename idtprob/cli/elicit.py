@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,6 +44,16 @@ def elicit(
     tolerance: Annotated[
         float | None, option("SECONDS", "Times this close say nothing; 1 by default.")
     ] = None,
+    tolerant: Annotated[
+        bool | None,
+        typer.Option(help="Allow for slips in strengths and gambles, and conclude less from them."),
+    ] = None,
+    gambles: Annotated[
+        bool | None,
+        typer.Option(
+            help="Ask about gambles if strengths cannot settle it. Default: unless piped."
+        ),
+    ] = None,
     order: Annotated[str, option("NAME", "guided or random.")] = "guided",
     earlier: Annotated[
         list[Path] | None,
@@ -72,7 +81,7 @@ def elicit(
     """Ask about preferences until one act dominates. Every answer is saved as it is given."""
     import idtprob
     from idtprob.choice.deciding.problem_file import problem_to_toml
-    from idtprob.cli.dialogue import Dialogue, tell
+    from idtprob.cli.dialogue import Dialogue, at_terminal, tell
     from idtprob.core.files import replace_file
     from idtprob.core.names import keywords_for
 
@@ -84,6 +93,9 @@ def elicit(
             save = problem.with_suffix(".interview.json")
         _check_targets(output, report, [problem, *filter(None, [save]), *earlier])
         respondent = None if simulate is None else _simulated(simulate, stated, save)
+        # Piped lines were written for questions known in advance, and a gamble would misread them.
+        if gambles is None and respondent is None and at_terminal() and labels != 1:
+            gambles = True
         settings = keywords_for(idtprob.Interview, locals())
         interview = idtprob.Interview(stated, stop=not ask_all, **settings)
     except IdtprobError as error:
@@ -108,7 +120,7 @@ def elicit(
         raise typer.Exit(_INTERRUPTED) from None
 
     warnings, next_steps = [], []
-    if dialogue.refused and not sys.stdin.isatty():
+    if dialogue.refused and not at_terminal():
         sentence = (
             f"Of the piped lines, {dialogue.refused:,} could not be recorded, and the next line "
             "answered the same question. Check that the answers are the ones meant."

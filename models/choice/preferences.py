@@ -246,7 +246,7 @@ class PreferenceSystem:
         )
 
     def limits(self) -> Floats:
-        """A row of the lower ends of the stated ranges, and one of the upper: 0 and 1 by default."""
+        """A row of the stated ranges' lower ends, and one of the upper: 0 and 1 by default."""
         return np.array([self.utilities.get(name, (0.0, 1.0)) for name in self.consequences]).T
 
     def statement(self, row: int) -> tuple[str, int]:

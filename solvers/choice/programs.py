@@ -1,4 +1,4 @@
-"""The CVXPY programs that define expectations, the largest δ, dominance and margins.
+"""The CVXPY programs that define expectations, the largest δ, dominance, regret and margins.
 
 CVXPY is slow to load, so solvers import this module only when they solve one of them.
 """
@@ -39,6 +39,19 @@ def dominance_programs(
     gain = problem.payoffs[first] - problem.payoffs[second]
     vertices = extreme_points(problem.beliefs)
     return [utility_program(problem.utilities, vertex @ gain, delta) for vertex in vertices]
+
+
+def regret_programs(problem: DecisionProblem, act: str, *, delta: float = 0.0) -> list[cp.Problem]:
+    """For each act b and each of ``extreme_points(problem.beliefs)``, the most E u(b) − E u(act).
+
+    The greatest optimum is the greatest regret of ``act`` (Savage 1951), and the minimax-regret
+    choice is the act for which that is least. The variable is that of ``dominance_programs``.
+    """
+    return [
+        cp.Problem(cp.Maximize(-program.objective.expr), program.constraints)
+        for rival in problem.names
+        for program in dominance_programs(problem, act, rival, delta=delta)
+    ]
 
 
 def expectation_program(beliefs: CredalSet, values: Any) -> cp.Problem:

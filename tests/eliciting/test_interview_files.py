@@ -61,7 +61,7 @@ def test_resuming_after_each_answer_changes_nothing(tmp_path, slides, respondent
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "has version 2.*Upgrade"),
+        ('"version": 1', '"version": 3', "has version 3.*Upgrade"),
         ('"version": 1', '"version": true', "damaged in the top level"),
         ("  ]\n}", "", "damaged.*line"),
         ("idtprob-interview", "other", "not an interview file"),

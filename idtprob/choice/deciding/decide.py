@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from idtprob.choice.deciding import typos
+from idtprob.choice.deciding.regret import regret_of
 from idtprob.choice.deciding.result import Choice
 from idtprob.core import names
 from idtprob.core.arguments import checked_seed
@@ -20,8 +21,7 @@ from idtprob.models.choice.credal_set import CredalSet
 from idtprob.models.choice.decision_problem import DecisionProblem
 from idtprob.models.choice.preferences import PreferenceSystem, UtilityPolytope
 from idtprob.solvers.catalogue import registry
-from idtprob.solvers.choice.dominance.extremes import GainPoint
-from idtprob.solvers.choice.dominance.linear import TOLERANCE
+from idtprob.solvers.choice.dominance.extremes import GainPoint, noise_in
 from idtprob.solvers.choice.dominance.registered import Dominance, DominanceProblem
 
 
@@ -40,6 +40,7 @@ def decide(
     One act (A, M, δ)-dominates another if its expected utility is at least as high under all of
     them (Jansen, Schollmeyer and Augustin 2018). It assumes that the agent maximises expected
     utility, and that the choice of act does not change the probabilities of the states.
+    The result also has each act's greatest regret, for when none dominates.
 
     Args:
         acts: What each act yields in each state, as for ``DecisionProblem``; or a whole problem.
@@ -67,7 +68,9 @@ def decide(
     found: Dominance = solved.solution
     kept = _criteria(problem, found, optimism)
     choice = {name: tuple(compress(problem.names, mask)) for name, mask in kept.items()}
-    warnings = list(_warnings(problem, found, delta, choice["undetermined"]))
+    regret = regret_of(problem, delta, found.dominates)
+    choice["minimax_regret"] = regret.least
+    warnings = [*_warnings(problem, found, delta, choice["undetermined"]), *regret.warnings]
     for name, why in solved.failures.items():
         warnings.append(Notice("solver-failed", f"The solver {name} failed: {why}."))
     pairs = np.argwhere(found.dominates)
@@ -86,15 +89,13 @@ def decide(
         seed=seed,
         warnings=tuple(warnings),
         _solution=found,
+        _regret=regret,
     )
 
 
 def _criteria(problem: DecisionProblem, found: Dominance, optimism: float) -> dict[str, Booleans]:
     low, high = found.expectations.T
-    reach = np.maximum(np.abs(problem.utilities.lower), np.abs(problem.utilities.upper))
-    # Acts tie within rounding error, or within the tolerance of the linear programs if any ran.
-    precision = 1e-13 if problem.utilities.is_fixed else TOLERANCE
-    noise = precision * (np.abs(problem.payoffs) @ reach).max(axis=1)
+    noise = noise_in(problem)
 
     def reaches(own: Floats, others: Floats) -> Booleans:
         return own + noise >= (others - noise).max()
@@ -135,7 +136,9 @@ def _warnings(
 
 
 def _about_statements(problem: DecisionProblem, system: PreferenceSystem) -> Iterator[Notice]:
-    if system.ends is None:
+    if system.utilities:
+        yield from _about_scale(system)
+    elif system.ends is None:
         yield Notice(
             "no-best-and-worst",
             "The preferences have no best and worst consequence, so utilities range over [0, 1] "
@@ -150,3 +153,15 @@ def _about_statements(problem: DecisionProblem, system: PreferenceSystem) -> Ite
             "comparison of differences is used. Add the pair to better, or check its order.",
         )
     yield from typos.possible_typos(problem, system)
+
+
+def _about_scale(system: PreferenceSystem) -> Iterator[Notice]:
+    """Whoever ranks every consequence may expect its ends at 0 and 1, as they are with no range."""
+    ends = zip(system.ends or (), (0, 1), strict=False)
+    named = ((system.consequences[at], end) for at, end in ends)
+    if lines := [f'"{name}" = {end}' for name, end in named if name not in system.utilities]:
+        yield Notice(
+            "unanchored-scale",
+            "The stated utilities set the scale, so the worst and the best consequence are not "
+            f"taken to be at 0 and 1. If they are, add {' and '.join(lines)} to the utilities.",
+        )

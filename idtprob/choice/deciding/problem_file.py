@@ -20,7 +20,7 @@ from idtprob.models.choice.credal_set import CredalSet
 from idtprob.models.choice.decision_problem import DecisionProblem, consequences_of
 from idtprob.models.choice.preferences import KINDS, PreferenceSystem, flattened
 
-VERSION = 2  # adds utilities, gambles and descriptions, and is written only if there are any
+VERSION = 1
 MOST_BYTES = 20_000_000  # far more than anyone types, and tomllib is slow
 
 _ENCODING_REMEDY = (
@@ -85,10 +85,10 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
     """The problem that the tables of a file state."""
     # Before the keys are checked, since a later version may have keys that this one lacks.
     version = next((content[key] for key in content if key.casefold() == "version"), VERSION)
-    if str(version).removesuffix(".0") not in map(str, range(1, VERSION + 1)):
+    if str(version) not in (f"{VERSION}", f"{VERSION}.0"):
         raise InputError(
-            f"The file has version = {version!r:.20}, but this idtprob reads up to version "
-            f"{VERSION}. If a later idtprob wrote it, upgrade."
+            f"The file has version = {version!r:.20}, but this idtprob reads version {VERSION}. "
+            "If a later idtprob wrote it, upgrade."
         )
     top = _table(content, _TOP, "the file")
     acts = top.get("acts")
@@ -116,7 +116,7 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
     stated["gambles"] = [_gamble(gamble, at) for at, gamble in enumerate(gambles, 1)]
     mentioned += [*stated["utilities"], *(name for row in stated["gambles"] for name in row[:3])]
     words = {key: top[key] for key in ("description", "descriptions") if key in top}
-    words["title"] = str(top.get("title", ""))  # version 1 allows any value here
+    words["title"] = str(top.get("title", ""))  # it may be a number, such as a year
     if "consequences" in top:
         system = PreferenceSystem(_names(top["consequences"], "consequences"), **stated)
         return DecisionProblem(acts, credal_set, system, **words)
@@ -227,9 +227,8 @@ def problem_to_toml(problem: DecisionProblem) -> str:
     if "gambles" in stated:
         fields = (zip(_GAMBLE, gamble, strict=True) for gamble in stated["gambles"])
         stated["gambles"] = [{k: v for k, v in row if v is not None} for row in fields]
-    later = any(tables.values()) or problem.description or "gambles" in stated
     words = {"title": problem.title, "description": problem.description}
-    lines = [f"version = {2 if later else 1}"]
+    lines = [f"version = {VERSION}"]
     lines += [f"{key} = {_toml(text)}" for key, text in words.items() if text]
     lines.append(f"states = {_toml(problem.beliefs.states)}")
     if system is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from itertools import compress
 
+from idtprob.choice.deciding.wording import rounded
 from idtprob.core import names
 from idtprob.core.arrays import Booleans
 from idtprob.core.notices import Notice
@@ -22,6 +23,20 @@ class Regret:
     least: tuple[str, ...]
     warnings: tuple[Notice, ...]
     points: dict[str, GainPoint | None] = field(compare=False)
+
+    @property
+    def advice(self) -> str:
+        """A sentence to follow one that says that no act dominates, with its leading space."""
+        if not self.least:
+            return ""
+        verb, each = ("has", "it") if len(self.least) == 1 else ("have", "each")
+        return (
+            f" Of all acts, {names.in_words(self.least)} {verb} the least regret: {each} falls "
+            f"short of the best by at most {self.shown(self.least[0])} in expected utility."
+        )
+
+    def shown(self, act: str) -> str:
+        return "undetermined" if (value := self.greatest[act]) is None else rounded(value)
 
 
 def regret_of(

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from itertools import combinations, islice
 from typing import TYPE_CHECKING, Any
 
 import idtprob
-from idtprob.choice.deciding.wording import MOST_BOXES, Order, dominance_chart, problem_size, span
+from idtprob.choice.deciding.regret import Regret
+from idtprob.choice.deciding.stated import stated_sections
+from idtprob.choice.deciding.turning import SwitchPoint, Turning, turning_of
+from idtprob.choice.deciding.witness import Witness, witness, witness_table
+from idtprob.choice.deciding.wording import (
+    MOST_BOXES,
+    Order,
+    amount,
+    dominance_chart,
+    problem_size,
+    rounded,
+    span,
+)
 from idtprob.core import names
 from idtprob.core.notices import Notice
 from idtprob.core.result import Result
 from idtprob.models.choice.decision_problem import DecisionProblem
-from idtprob.reports.document import Chart, Document, Section, Table
+from idtprob.reports.document import Chart, Details, Document, Section, Table
 from idtprob.solvers.choice.dominance.extremes import GainPoint
 from idtprob.solvers.choice.dominance.registered import Dominance
 
@@ -28,6 +41,7 @@ CRITERIA = {
     "maximin": "has the best worst case",
     "maximax": "has the best best case",
     "hurwicz": "has the best mix of worst and best case",
+    "minimax_regret": "can fall short of the best act by the least",
 }
 _TITLES = {"e_admissible": "E-admissible", "hurwicz": "Hurwicz"}
 _MOST_EXPLAINED = 6  # unbeaten acts that get witnesses, each of which is as long as the problem
@@ -37,12 +51,17 @@ _READING = (
     "probabilities for the states, and many utilities for the consequences, may agree with what "
     "was stated. One act dominates another if its expected utility is at least as high under all "
     "of them. An act is beaten if another dominates it and can be strictly better under every "
-    "probability."
+    "probability. An act's greatest regret is the most by which it can fall short of the best act."
 )
 _ON_CRITERIA = (
     "A dominant act needs no further judgement, and an act that is not maximal can be dropped. The "
-    "last four criteria look only at each act's own range of expected utility. Maximin, maximax "
-    "and Hurwicz add an attitude to uncertainty that the problem does not state."
+    "four criteria from interval dominance to Hurwicz look only at each act's own range of "
+    "expected utility. Minimax regret compares the acts under each utility and probability. It, "
+    "maximin, maximax and Hurwicz add an attitude to uncertainty that the problem does not state."
+)
+_ON_EXAMPLES = (
+    "Each column is an example in which one act is better than another. Before rounding, it agrees "
+    "with everything that was stated."
 )
 _ASSUMPTIONS = (
     "The person choosing maximises expected utility, every statement and bound is right, and the "
@@ -54,18 +73,6 @@ _SIMPLEX = (
 )
 
 
-@dataclass(frozen=True)
-class Witness:
-    """One probability and one utility that the problem allows, and each act's expectation there.
-
-    ``utility`` is None where the acts are numbers.
-    """
-
-    probability: dict[str, float]
-    utility: dict[str, float] | None
-    expected: dict[str, float]
-
-
 @dataclass(frozen=True, repr=False)
 class Choice(Result):
     """Which acts dominate which, and the acts that each criterion keeps.
@@ -75,8 +82,8 @@ class Choice(Result):
             for every utility and probability.
         expectations: Each act's lower and upper expected utility.
         choice: The acts kept under "dominant", "maximal", "e_admissible", "interval_dominance",
-            "maximin", "maximax" and "hurwicz". Those under "undetermined" may be E-admissible or
-            not.
+            "maximin", "maximax", "hurwicz" and "minimax_regret". Those under "undetermined" may be
+            E-admissible or not.
         max_delta: The largest consistent δ, or None without strict statements.
     """
 
@@ -91,11 +98,25 @@ class Choice(Result):
     seed: int
     warnings: tuple[Notice, ...]
     _solution: Dominance = field(compare=False)
+    _regret: Regret = field(compare=False)
 
     @property
     def names(self) -> tuple[str, ...]:
         """The acts, in the order given."""
         return self.problem.names
+
+    @property
+    def regret(self) -> dict[str, float | None]:
+        """The most by which each act can fall short of the best in expected utility (Savage 1951).
+
+        It is exact over utilities and probabilities together, or else None past a size limit.
+        """
+        return self._regret.greatest
+
+    @property
+    def switch_points(self) -> tuple[SwitchPoint, ...]:
+        """If no act dominates, the values at which the best act changes, the nearest first."""
+        return self._turning.points
 
     def counterexample(self, a: str, b: str) -> Witness | None:
         """Where ``b`` is better than ``a``. None if there is nowhere, so that a dominates b."""
@@ -126,7 +147,7 @@ class Choice(Result):
             )
         return (
             f"No act dominates, so what is known does not settle the choice. Unbeaten: "
-            f"{names.in_words(maximal)}."
+            f"{names.in_words(maximal)}.{self._regret.advice}"
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -139,6 +160,9 @@ class Choice(Result):
         for criterion in CRITERIA:
             frame[criterion] = pd.array(frame.index.isin(self.choice[criterion]), dtype="boolean")
         frame.loc[list(self.choice["undetermined"]), "e_admissible"] = pd.NA
+        if not self.choice["minimax_regret"]:
+            frame.loc[:, "minimax_regret"] = pd.NA
+        frame["regret"] = pd.Series(self.regret, dtype=float)
         return frame
 
     def _fields(self) -> dict[str, Any]:
@@ -153,6 +177,8 @@ class Choice(Result):
             "seed": self.seed,
             "counterexamples": [{"a": a, "b": b, **asdict(at)} for a, b, at in against if at],
             "where_best": {act: asdict(at) for act in acts if (at := self.where_best(act))},
+            "regret": self.regret,
+            **self._turning.fields(),
         }
 
     def _document(self) -> Document:
@@ -162,22 +188,20 @@ class Choice(Result):
         diagram = None
         if 1 < len(self.names) <= MOST_BOXES:
             diagram = dominance_chart(Order(self.names, self.dominates), "acts")
-        sections = [
+        sections: list[Section | Details] = [
             Section("How to read this", explanation=[_READING]),
+            lambda: stated_sections(self.problem),
             Section("Which act dominates which?", act_table(self), chart=diagram),
             Section("What each criterion would choose", self._by_criterion(), (), [_ON_CRITERIA]),
         ]
         if not self.choice["dominant"]:
-            examples = list(islice(self._examples(), _MOST_EXPLAINED))
-            lead = "Each of these examples agrees with everything that was stated."
-            sections.append(Section("Why the choice is open", None, examples[:2], [lead]))
-            if examples[2:]:
-                sections.append(Section("Further examples", explanation=examples[2:]))
+            sections += [*self._turning.sections(), *self._examples()]
         if len(beliefs.states) > 1:
             simplex = Chart(lambda ax: idtprob.plots.credal_set(beliefs, ax=ax), _SIMPLEX)
             sections.append(Section("What is known about the states", chart=simplex))
         sections.append(Section("Assumptions", explanation=[_ASSUMPTIONS]))
-        return Document("Which act should be chosen?", f"{summary}.", [self.conclusion], sections)
+        title = self.problem.title or "Which act should be chosen?"
+        return Document(title, f"{summary}.", [self.conclusion], sections)
 
     def _by_criterion(self) -> Table:
         rows = []
@@ -185,21 +209,39 @@ class Choice(Result):
             acts = ", ".join(self.choice[criterion]) or "(none)"
             if criterion == "e_admissible" and self.choice["undetermined"]:
                 acts += f"; undetermined: {', '.join(self.choice['undetermined'])}"
+            if criterion == "minimax_regret" and not self.choice[criterion]:
+                acts = "undetermined"
             if criterion == "hurwicz":
                 meaning += f" ({100 * self.optimism:g}% on the best)"
             rows.append([_TITLES.get(criterion, criterion.replace("_", " ")), meaning, acts])
         return Table(("Criterion", "Keeps an act that", "Acts"), rows)
 
-    def _examples(self) -> Iterator[str]:
-        """Why the unbeaten acts do not dominate each other."""
-        for pair in combinations(self.choice["maximal"], 2):
-            for a, b in (pair, pair[::-1]):
-                if at := self.counterexample(a, b):
-                    utilities = f" and the utilities {_listed(at.utility)}" if at.utility else ""
-                    yield (
-                        f"{b} is better than {a} by {at.expected[b] - at.expected[a]:.3g} with the "
-                        f"probabilities {_listed(at.probability)}{utilities}."
-                    )
+    def _examples(self) -> Iterator[Section | Details]:
+        """Why the unbeaten acts do not dominate each other. Only a report has more than two."""
+        pairs = (
+            way for pair in combinations(self.choice["maximal"], 2) for way in (pair, pair[::-1])
+        )
+        found = ((a, b, at) for a, b in pairs if (at := self.counterexample(a, b)))
+        examples = list(islice(found, _MOST_EXPLAINED))
+
+        def section(title: str, shown: list[tuple[str, str, Witness]]) -> Section:
+            columns = {
+                f"{b} over {a}, by {rounded(at.expected[b] - at.expected[a])}": at
+                for a, b, at in shown
+            }
+            acts = tuple(act for act in self.names if any(act in row[:2] for row in shown))
+            return Section(title, witness_table(columns, acts), (), [_ON_EXAMPLES])
+
+        if examples:
+            yield section("Why the choice is open", examples[:2])
+        if examples[2:]:
+            yield lambda: [section("Further examples", examples[2:])]
+
+    @cached_property
+    def _turning(self) -> Turning:
+        if self.choice["dominant"]:
+            return Turning()
+        return turning_of(self.problem, self._regret, self.delta)
 
     def _at(self, act: str) -> int:
         return names.position(str(act), self.names, "act")
@@ -207,14 +249,7 @@ class Choice(Result):
     def _witness(self, point: GainPoint | str | None) -> Witness | None:
         if not isinstance(point, GainPoint):
             return None
-        problem = self.problem
-        utility = dict(zip(problem.utilities.consequences, point.utility.tolist(), strict=True))
-        expected = problem.payoffs @ point.utility @ point.probability
-        return Witness(
-            dict(zip(problem.beliefs.states, point.probability.tolist(), strict=True)),
-            None if problem.numeric else utility,
-            dict(zip(self.names, expected.tolist(), strict=True)),
-        )
+        return witness(self.problem, point.probability, point.utility)
 
 
 def act_table(choice: Choice) -> Table:
@@ -223,15 +258,8 @@ def act_table(choice: Choice) -> Table:
     for a, b in choice.dominates:
         dominated[a].append(b)
     ranges = choice.expectations.items()
-    rows = [[a, span(ends, _amount), names.in_words(dominated[a]) or "–"] for a, ends in ranges]
-    return Table(("Act", "Expected utility", "Dominates"), rows)
-
-
-def _amount(value: float) -> str:
-    """Sums of money are written out in full."""
-    return format(value, ",.0f" if 1e5 <= abs(value) < 1e15 else ",.6g")
-
-
-def _listed(values: Mapping[str, float], most: int = 12) -> str:
-    shown = ", ".join(f"{name} {value:.3g}" for name, value in islice(values.items(), most))
-    return f"({shown}, ...)" if len(values) > most else f"({shown})"
+    rows = [
+        [a, span(ends, amount), names.in_words(dominated[a]) or "–", choice._regret.shown(a)]
+        for a, ends in ranges
+    ]
+    return Table(("Act", "Expected utility", "Dominates", "Greatest regret"), rows)

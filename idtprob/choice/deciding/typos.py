@@ -29,7 +29,6 @@ def refuse_typos(problem: DecisionProblem, system: PreferenceSystem) -> None:
     unranked = [name for step in system.unranked_steps() for name in step]
     for name in _only_in(stated, yielded):
         close = names.nearest(name, [known for known in (*yielded, *ranked) if known != name])
-        # A range alone can only matter for a consequence that an act yields or a statement names.
         if name not in ranked and not any(name in gamble[:3] for gamble in system.gambles):
             where = "[utilities]" if name in system.utilities else "the preferences"
             raise _refusal(name, close, where)

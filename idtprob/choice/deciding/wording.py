@@ -40,6 +40,16 @@ def span(values: Sequence[float], shown: Callable[[float], str] = "{:.3g}".forma
     return " to ".join(dict.fromkeys([shown(min(values)), shown(max(values))]))
 
 
+def amount(value: float) -> str:
+    """Sums of money are written out in full."""
+    return format(value, ",.0f" if 1e5 <= abs(value) < 1e15 else ",.6g")
+
+
+def rounded(value: float) -> str:
+    """To three digits, or to whole units if that is finer. Rounding error shows as 0."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{round(value, 12) + 0.0:.3g}"
+
+
 def problem_size(problem: DecisionProblem) -> str:
     acts, states, consequences = problem.payoffs.shape
     yields = "known utilities" if problem.numeric else counted(consequences, "consequence")

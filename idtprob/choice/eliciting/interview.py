@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -94,8 +95,8 @@ class Interview:
         problem_changed: Keep saved answers although the problem is no longer the same.
         seed: With the answers so far, it fixes the next question.
         gambles: Whether to ask questions of the kind "gamble" once strengths can no longer settle
-            the choice. By default only a ``SimulatedRespondent`` gets them, in ``run``, and not if
-            ``labels`` is 1.
+            the choice. By default they go only to a plain ``SimulatedRespondent`` that ``run``
+            asks by "labels", so that no other respondent meets a kind that it does not expect.
         tolerant: Allow for slips: count only clearly different labels as a stronger preference,
             and let the chance in a gamble be misjudged by 0.1. A resumed interview keeps its own.
 
@@ -223,16 +224,26 @@ class Interview:
         left = math.inf if most_questions is None else whole("most_questions", most_questions, 0)
         if isinstance(respondent, SimulatedRespondent) and not self._state.saved.simulated:
             self._state = self._state_of(replace(self._state.saved, simulated=True))
+        with self._gambling(respondent):
+            return self._run(respondent, left)
+
+    @contextmanager
+    def _gambling(self, respondent: Respondent) -> Iterator[None]:
+        """Settles the default of ``gambles`` while this respondent answers."""
+        before, procedure = self._gambles, self._state.saved.procedure
         # A subclass may answer in its own way, and know nothing of gambles.
-        able = type(respondent) is SimulatedRespondent and self._state.saved.procedure.scale != 1
-        if self._gambles is None and able:
+        able = type(respondent) is SimulatedRespondent and respondent.complete
+        if before is None and able and procedure.name == "labels" and procedure.labels > 1:
             self._gambles = True
-            try:
+            self._state = self._state_of(self._state.saved)
+        try:
+            yield
+        finally:
+            if self._gambles != before:
+                self._gambles = before
                 self._state = self._state_of(self._state.saved)
-                return self.run(respondent, most_questions)
-            finally:
-                self._gambles = None
-                self._state = self._state_of(self._state.saved)
+
+    def _run(self, respondent: Respondent, left: float) -> Elicitation:
         while left and (question := self.question) and (answer := respondent(question)) is not None:
             try:
                 self.record_or_untime(checked_reply(question, answer))
@@ -264,6 +275,7 @@ class Interview:
             simulated=now.saved.simulated,
             undetermined=now.check.undetermined and not now.check.dominant,
             seed=self._seed,
+            _stated=now.saved.problem,
         )
 
     def __repr__(self) -> str:

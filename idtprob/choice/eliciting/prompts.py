@@ -5,6 +5,7 @@ Everything here is plain text that may hold a user's names, so a web page must e
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from idtprob.choice.eliciting.interview import Interview
@@ -13,6 +14,9 @@ from idtprob.choice.eliciting.validity import Contradiction
 from idtprob.core import names
 from idtprob.models.choice.decision_problem import DecisionProblem
 from idtprob.models.choice.elicitation.questions import Answer, Question, Reply, dotted
+
+BETWEEN = "in between"
+"""The words for a strength that has none of its own."""
 
 _WORDS = {
     2: ("a little", "much"),
@@ -81,7 +85,7 @@ def introduction(problem: DecisionProblem) -> Introduction:
 
 
 def question_prompt(problem: DecisionProblem, question: Question) -> Prompt:
-    """Any question. If ``needs_strength`` holds for the option chosen, ``strength_prompt`` follows."""
+    """Any question. ``strength_prompt`` follows an option for which ``needs_strength`` holds."""
     if question.kind == "strength":
         return strength_prompt(question, "first")
     if question.kind == "equal":
@@ -203,10 +207,11 @@ def result_in_words(found: Elicitation) -> tuple[str, ...]:
             why = "It depends on chances that are not known closely enough."
         sentences = ["Your answers do not settle the choice.", why]
         if found.minimax_regret:
-            points = 100 * (found.regret[found.minimax_regret[0]] or 0.0)
+            # An upper limit is rounded up.
+            points = math.ceil(1000 * (found.regret[found.minimax_regret[0]] or 0.0) - 1e-6) / 10
             sentences.append(
                 f"The choice that leaves least to regret is {acts}. On a scale of outcomes from 0 "
-                f"to 100, another option could be better on average by at most {points:.2g}."
+                f"to 100, another option could be better on average by at most {points:g}."
             )
     closing = "This rests on your answers and on the chances that were set down for this choice."
     return tuple(filter(None, [*sentences, found.assumption, closing]))
@@ -216,7 +221,7 @@ def _strength(question: Question, label: int) -> str:
     if question.labels in _WORDS and not question.within:
         return f"{_WORDS[question.labels][label - 1]} better"
     ends = {1: "the smallest difference", question.labels: "the largest difference"}
-    return ends.get(label, "in between")
+    return ends.get(label, BETWEEN)
 
 
 def _odds(question: Question) -> tuple[str, str]:

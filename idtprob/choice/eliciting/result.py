@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from idtprob.choice.deciding.decide import decide
 from idtprob.choice.deciding.regret import Regret, regret_of
 from idtprob.choice.deciding.result import act_table
-from idtprob.choice.deciding.wording import Order, counted, hasse_chart, problem_size
+from idtprob.choice.deciding.stated import stated_sections
+from idtprob.choice.deciding.turning import SwitchPoint, Turning, turning_of
+from idtprob.choice.deciding.wording import Order, counted, hasse_chart, problem_size, rounded, span
 from idtprob.choice.eliciting.file_format import reply_fields, stated_in
 from idtprob.choice.eliciting.validity import Contradiction
 from idtprob.core import names
@@ -21,17 +23,20 @@ from idtprob.models.choice.elicitation.questions import Procedure, Reply
 from idtprob.models.choice.preferences import PreferenceSystem
 from idtprob.reports.document import Details, Document, Section, Table
 from idtprob.solvers.choice.dominance.credal_sets import TooManyVertices
+from idtprob.solvers.choice.dominance.extremes import PersistentExtremes
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("round", "first", "second", "choice", "strength", "seconds", "in words")
+_COLUMNS += ("otherwise", "chance")
 _READING = (
     "Each act leads to a consequence that depends on a state that is not yet known. The respondent "
-    "was asked which of two consequences is better, and never for a utility. Many utilities agree "
-    "with such answers. An act dominates if its expected utility is at least as high as every "
-    "other act's under all of them, and under every probability that the problem allows. Further "
-    "answers can only narrow the utilities, so they cannot overturn that."
+    "compared consequences with each other or with gambles, and never gave a utility. Many "
+    "utilities agree with such answers. An act dominates if its expected utility is at least as "
+    "high as every other act's under all of them, and under every probability that the problem "
+    "allows. Further answers can only narrow the utilities, so they cannot overturn that. An act's "
+    "greatest regret is the most by which it can fall short of the best act."
 )
 _ASSUMPTIONS = (
     "The respondent maximises expected utility and answered truthfully, the stated beliefs are "
@@ -66,6 +71,7 @@ class Elicitation(Result):
     simulated: bool
     undetermined: bool
     seed: int
+    _stated: DecisionProblem = field(compare=False)
     contradiction: Contradiction | None = field(default=None, compare=False)
 
     @property
@@ -89,6 +95,11 @@ class Elicitation(Result):
         return self.dominant or self._regret.least
 
     @property
+    def switch_points(self) -> tuple[SwitchPoint, ...]:
+        """If no act dominates, the values at which the best act changes, the nearest first."""
+        return self._turning.points
+
+    @property
     def assumption(self) -> str:
         """What a tolerant interview takes for granted. Empty for any other."""
         procedure = self.procedure
@@ -105,6 +116,10 @@ class Elicitation(Result):
     def _regret(self) -> Regret:
         return regret_of(self.problem)
 
+    @cached_property
+    def _turning(self) -> Turning:
+        return Turning() if self.dominant else turning_of(self.problem, self._regret)
+
     @property
     def conclusion(self) -> str:
         """The answer in a sentence or two."""
@@ -120,6 +135,7 @@ class Elicitation(Result):
             return (
                 f"{after} no act dominates, and no further answer could make one: whatever the "
                 "utility, the choice turns on the probabilities. Narrow the beliefs."
+                f"{self._regret.advice}"
             )
         if self.status == "paused":
             return f"{after} no act is known to dominate. The interview can go on."
@@ -127,8 +143,10 @@ class Elicitation(Result):
             "labels": " The hierarchical procedure can go on from here, by relabelling ties.",
             "times": " A smaller tolerance would compare more strengths.",
         }
-        advice = finer.get(self.procedure.name, "") if self.procedure.scale != 1 else ""
-        return f"{after} no act is known to dominate, and no question is left.{advice}"
+        more = finer.get(self.procedure.name, "") if self.procedure.scale != 1 else ""
+        more = "" if any(question.kind == "gamble" for question, _ in self.replies) else more
+        left = f"no question is left.{more}{self._regret.advice}"
+        return f"{after} no act is known to dominate, and {left}"
 
     @property
     def warnings(self) -> tuple[Notice, ...]:  # type: ignore[override]
@@ -140,10 +158,11 @@ class Elicitation(Result):
 
         rows = [
             (q.round, q.first, q.second, a.choice, a.strength, a.seconds, str(Reply(q, a)))
+            + ((q.otherwise, q.chance) if q.kind == "gamble" else (None, None))
             for q, a in self.replies
         ]
         frame = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="answer"), _COLUMNS)
-        return frame.astype({"strength": "Int64", "seconds": float})
+        return frame.astype({"strength": "Int64", "seconds": float, "chance": float})
 
     def _warnings(self) -> Iterator[Notice]:
         if self.simulated:
@@ -156,6 +175,10 @@ class Elicitation(Result):
                 "It is undetermined whether an act dominates: checking needs too many vertices of "
                 "the credal set. Merge states, or use a contamination in place of intervals.",
             )
+        if self.procedure.tolerant:
+            yield Notice("tolerant-answers", self.assumption)
+        if self.status in ("unsettleable", "exhausted"):
+            yield from self._regret.warnings
         timed = [] if self.procedure.scale else [r.answer.seconds for r in self.replies if r.step]
         if None in timed:
             yield Notice(
@@ -181,6 +204,10 @@ class Elicitation(Result):
             "answers": list(map(reply_fields, self.replies)),
             "preferences": self.preferences.statements(),
             "seed": self.seed,
+            "tolerant": self.procedure.tolerant,
+            "minimax_regret": list(self.minimax_regret),
+            "regret": self.regret,
+            **self._turning.fields(),
         }
 
     def _document(self) -> Document:
@@ -191,13 +218,27 @@ class Elicitation(Result):
         answers = Table(("Number", "Answer"), rows) if rows else None
         sections: list[Section | Details] = [
             Section("How to read this", explanation=[_READING]),
+            lambda: stated_sections(self._stated),
             Section("What is known about the consequences", chart=hasse_chart(order, _ARROWS)),
+            self._ranges,
             Section("The answers", answers, (), [self._scale() if rows else "There are none."]),
             self._acts,
-            Section("Assumptions", explanation=[_ASSUMPTIONS]),
         ]
+        if self.status in ("unsettleable", "exhausted"):
+            regrets = [(act, self._regret.shown(act)) for act in self.problem.names]
+            table = Table(("Act", "Greatest regret"), regrets)
+            sections += [Section("What each act could lose", table), *self._turning.sections()]
+        sections.append(Section("Assumptions", explanation=[_ASSUMPTIONS]))
         summary = f"{problem_size(self.problem)}."
-        return Document("Do the answers settle the choice?", summary, [self.conclusion], sections)
+        title = self.problem.title or "Do the answers settle the choice?"
+        return Document(title, summary, [self.conclusion], sections)
+
+    def _ranges(self) -> Iterator[Section]:
+        if self.preferences.utilities or self.preferences.gambles:
+            ends = PersistentExtremes(self.problem).utility_ranges().T.tolist()
+            ranked = sorted(zip(ends, self.preferences.consequences, strict=True), reverse=True)
+            rows = [(name, span(own, rounded)) for own, name in ranked]
+            yield Section("The utilities still open", Table(("Consequence", "Utility"), rows))
 
     def _scale(self) -> str:
         if self.procedure.scale == 1:
@@ -208,8 +249,10 @@ class Elicitation(Result):
                 "stronger preference."
             )
         again = " Ties were labelled again on the same scale." if self.rounds > 1 else ""
+        clear = self.procedure.clear
+        higher = "A higher one" if clear == 1 else f"One higher by {clear} or more"
         return (
-            f"Strengths run from 1 to {self.procedure.scale}. A higher one is taken to mean a "
+            f"Strengths run from 1 to {self.procedure.scale}. {higher} is taken to mean a "
             "larger difference in utility; equal ones mean equal differences only where that was "
             f"confirmed.{again}"
         )
@@ -221,6 +264,6 @@ class Elicitation(Result):
         except TooManyVertices as error:
             failure = f"Comparing every pair of acts was not possible. {error}"
             return [Section(title, explanation=[failure])]
-        rows = [(act, dominated) for act, _, dominated in act_table(choice).rows]
-        lead = [] if self.dominant else [choice.conclusion]
+        rows = [(act, dominated) for act, _, dominated, _ in act_table(choice).rows]
+        lead = [] if self.dominant else [f"Unbeaten: {names.in_words(choice.choice['maximal'])}."]
         return [Section(title, Table(("Act", "Dominates"), rows), explanation=lead)]

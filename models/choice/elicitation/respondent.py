@@ -60,6 +60,11 @@ class SimulatedRespondent:
             {gap for pair, gap in self._gaps.items() if gap > 0 and frozenset(pair) not in silent}
         )
 
+    @property
+    def complete(self) -> bool:
+        """Whether it knows its whole utility: no pair is incomparable, or of unsure strength."""
+        return not (self._incomparable or self._unsure)
+
     def __call__(self, question: Question) -> Answer:
         (pair,) = self._pairs([(question.first, question.second)])
         if question.kind == "equal":

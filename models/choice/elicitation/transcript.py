@@ -32,7 +32,7 @@ class Transcript:
         labels: For each labelled step (better, worse), its label in each round so far.
         seconds: For each timed step, its time.
         equal, unequal: The groups of steps said to be, and not to be, equally strong.
-        at_least: Entry [a, b] says that, by transitivity or by stated ranges, a is at least as good as b.
+        at_least: Entry [a, b] says that, by transitivity or ranges, a is at least as good as b.
     """
 
     def __init__(

@@ -108,14 +108,14 @@ def _empty(beliefs: CredalSet) -> InputError:
     clashing = irreducible(
         _bound_count(beliefs), lambda kept: _program(beliefs, kept).minimiser(nothing) is None
     )
-    listed = "".join(f"\n  {_in_words(beliefs, at)}" for at in clashing)
+    listed = "".join(f"\n  {bound_in_words(beliefs, at)}" for at in clashing)
     what = "this bound" if len(clashing) == 1 else "all of these bounds"
     return InputError(
         f"The credal set is empty: no probability meets {what}.{listed}\nWiden or remove one."
     )
 
 
-def _in_words(beliefs: CredalSet, at: int) -> str:
+def bound_in_words(beliefs: CredalSet, at: int) -> str:
     if at >= len(beliefs.low):
         is_upper, state = divmod(at - len(beliefs.low), len(beliefs.states))
         limit = f"<= {beliefs.upper[state]:g}" if is_upper else f">= {beliefs.lower[state]:g}"

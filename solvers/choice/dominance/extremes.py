@@ -34,6 +34,13 @@ class GainPoint(NamedTuple):
     utility: Floats
 
 
+def noise_in(problem: DecisionProblem) -> Floats:
+    """By how much rounding, and the linear programs if any run, can move each act's value."""
+    reach = np.maximum(np.abs(problem.utilities.lower), np.abs(problem.utilities.upper))
+    precision = 1e-13 if problem.utilities.is_fixed else TOLERANCE
+    return precision * (np.abs(problem.payoffs) @ reach).max(axis=1)
+
+
 class Extremes:
     """The definition: one CVXPY program for each vertex of the credal set.
 
@@ -56,11 +63,6 @@ class Extremes:
         """A row with the least utility of each consequence, and a row with the greatest."""
         unit = np.eye(len(self.centre))
         return np.array([[self.cheapest(sign * row) @ row for row in unit] for sign in (1, -1)])
-
-    def noise(self) -> Floats:
-        """By how much rounding, and the linear programs if any run, can move each act's value."""
-        precision = 1e-13 if self.utilities.is_fixed else TOLERANCE
-        return precision * (np.abs(self.problem.payoffs) @ self.reach).max(axis=1)
 
     def below(self, gain: Floats, *, or_zero: bool = False) -> GainPoint | None:
         """A point where the expected gain is negative (or else 0), if there is one."""

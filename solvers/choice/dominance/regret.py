@@ -21,6 +21,7 @@ from idtprob.solvers.choice.dominance.extremes import (
     GainPoint,
     KnownUtility,
     PersistentExtremes,
+    noise_in,
 )
 from idtprob.solvers.choice.dominance.registered import one_utility
 
@@ -68,7 +69,7 @@ def _regrets(kind: type[Extremes], problem: RegretProblem) -> Regrets:
     least = np.nanmin(greatest, initial=np.inf)
     if np.isnan(greatest[undominated]).any() and least > 0:
         return Regrets(greatest, points, np.zeros(len(payoffs), dtype=bool))
-    noise = extremes.noise()
+    noise = noise_in(problem.decision)
     return Regrets(greatest, points, greatest - noise <= np.nanmin(greatest + noise))
 
 
