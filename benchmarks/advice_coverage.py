@@ -37,9 +37,9 @@ def says_yes(risk):
 
 
 def true_gains(design):
-    """Of each threshold over the simulated decider at each corner, by quadrature."""
+    """Of each other rule over the simulated decider at each corner, by quadrature."""
     risk = stats.beta.ppf((np.arange(200_000) + 0.5) / 200_000, *design.shape)
-    more = np.array([risk >= cut for cut in CUTS]) - says_yes(risk)
+    more = np.array([risk >= cut for cut in (*CUTS, 0, 2)]) - says_yes(risk)
     hits, alarms = more @ risk / risk.sum(), more @ (1 - risk) / (1 - risk).sum()
     shares = design.prevalence or [risk.mean()]
     return np.array([(1 - c) * p * hits - c * (1 - p) * alarms for c in COST for p in shares])

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @reads_log(
-    optional="A table of decisions. Stated rules need none.",
+    optional="A table of cases, with or without decisions. Stated rules need none.",
     without=(
         "decider",
         "group",
@@ -76,8 +76,9 @@ def advise(
 ) -> Output:
     """Find which rule a decider should prefer, given the trade-off that their decisions reveal.
 
-    Give rules with --rule, --threshold or --stated. They are compared with each other and with the
-    decider's own decisions, under every cost and prevalence left open.
+    Give rules with --rule, --threshold or --stated. They are compared with each other, with the
+    decider's own decisions, and with "yes for all" and "no for all", under every cost and
+    prevalence left open. --report draws their decision curves.
     """
     flags.refuse_without_file(rule=rule, threshold=threshold)
     if flags.log is None and cost is None and fit is None:
@@ -86,8 +87,17 @@ def advise(
         if cost is not None and value:
             raise InputError(f"--cost states c, so it cannot go with --{name}. Leave one out.")
 
+    if flags.log and flags.decision is None:
+        if not (flags.risk or flags.outcome):
+            raise InputError(
+                "Name the log's --outcome or --risk, and its --decision if it has one."
+            )
+        if fit is None and (model or method):
+            raise InputError("--model and --method fit c to decisions. Name those with --decision.")
+
     import idtprob
     from idtprob.choice.advising.costs import ToFit, cost_range, saved_range
+    from idtprob.choice.advising.undecided import UNDECIDED, has_decisions
 
     method = method and method.lower()
 
@@ -103,6 +113,8 @@ def advise(
     columns = [] if table is None else options.listed(rule, table.columns)
     labels, others = split_labels(flags.positive, columns)
     flags = replace(flags, positive=others)
+    if table is not None and flags.decision is None:
+        table[UNDECIDED], flags = False, replace(flags, decision=UNDECIDED)
     log, notes = (None, []) if table is None else _log(flags, table, columns)
     advice = idtprob.advise(
         log,
@@ -115,7 +127,12 @@ def advise(
         level=level,
         seed=seed,
     )
-    return Output(advice) if log is None else Output(advice, describe(log), log_fields(log), notes)
+    if log is None:
+        return Output(advice)
+    if has_decisions(log):
+        return Output(advice, describe(log), log_fields(log), notes)
+    summary = f"{log.total:,} cases, without decisions."
+    return Output(advice, summary, log_fields(log) | {"decisions": 0}, notes)
 
 
 def _numbers(given: list[str], flag: str) -> list[float]:

@@ -94,14 +94,14 @@ class LogFlags(TableFlags):
 
     def read(self) -> DecisionLog:
         """The log."""
+        if self.decision is None:
+            raise InputError("Name the column of decisions with --decision.")
         return self.log_of(self.columns())
 
     def columns(self, lists: Sequence[str] | None = None) -> pd.DataFrame:
         """The file's table. ``lists`` name other columns that the command needs, with commas."""
         from idtprob.tables.cells import ColumnList
 
-        if self.decision is None:
-            raise InputError("Name the column of decisions with --decision.")
         if self.period is not None and self.covariate is None:
             raise InputError("--period describes the column given by --covariate; name that too.")
         if self.cost and self.covariate is not None:

@@ -1,3 +1,4 @@
+from .advice import decision_curve as decision_curve
 from .advice import gains as gains
 from .advice import regrets as regrets
 from .cell_rates import threshold_fit as threshold_fit

@@ -1,15 +1,19 @@
-"""The plots of advice: what each rule gains, and what it may cost to choose it."""
+"""The plots of advice: what each rule gains, what it may cost to choose it, and its net benefit."""
 
 from __future__ import annotations
 
 from itertools import cycle, product
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from idtprob.choice.advising.candidates import ALIKE
 from idtprob.choice.advising.gains import least_gains
+from idtprob.choice.advising.net_benefit import FOLLOWING
 from idtprob.choice.advising.result import MOST_CURVES, PER, Advice
+from idtprob.choice.deciding.wording import span
 from idtprob.core.arguments import instance_of
 from idtprob.core.errors import InputError
 from idtprob.plots import style
@@ -26,7 +30,7 @@ def gains(advice: Advice, *, ax: Axes | None = None) -> Axes:
     instance_of(advice, Advice, "idtprob.advise")
     rows = [rule for rule in advice.rules.values() if rule.gain and rule.gain_limits]
     if not rows:
-        raise InputError("This advice has no log, so no decisions to gain on. Plot its regrets.")
+        raise InputError("This advice has no log of decisions to gain on. Plot its regrets.")
     ax = style.axes(ax, 1.0 + 0.3 * len(advice.rules))
     ax.axvline(0, color=style.INK, linewidth=0.8)
     for y, rule in enumerate(rows):
@@ -66,5 +70,40 @@ def regrets(advice: Advice, *, ax: Axes | None = None) -> Axes:
     ax.autoscale_view()
     worst = ",\nat the worst prevalence" if len(set(shares)) > 1 else ""
     ax.set(xlabel=style.COST_AXIS, ylabel=f"Regret per 1,000 cases{worst}")
+    style.legend(ax, entries, 3 if max(len(name) for _, name in entries) < 24 else 2)
+    return ax
+
+
+def decision_curve(advice: Advice, *, ax: Axes | None = None) -> Axes:
+    """Each rule's net benefit against c, with the advice's interval for c as a band.
+
+    It draws ``advice.net_benefit``, up to twice the band's upper end. Of more than 12 rules, those
+    of least maximum regret are drawn.
+    """
+    low, high = instance_of(advice, Advice, "idtprob.advise").cost
+    curves = PER * advice.net_benefit(np.linspace(0, np.clip(2 * high, 0.1, 0.99), 2 * _GRID))
+    ranked = sorted(advice.rules.values(), key=lambda rule: rule.max_regret)
+    shown = [rule.name for rule in ranked if rule.name not in ALIKE][:MOST_CURVES]
+    fixed = dict(zip(ALIKE, [("--", style.GREY), (":", style.GREY)], strict=True))
+    fixed[FOLLOWING] = "-", style.INK
+
+    ax, styles = style.axes(ax), cycle(product(("-", "--"), style.COLOURS))
+    entries: list[tuple[Artist, str]] = []
+    for name in (own for own in curves if own in shown or own in fixed):
+        dashes, colour = fixed.get(name) or next(styles)
+        (line,) = ax.plot(curves.index, curves[name], dashes, color=colour, gid=name)
+        entries.append((line, style.label(name)))
+    if (low, high) != (0, 1):
+        band = ax.axvspan(low, high, color=style.COLOURS[4], alpha=0.25, linewidth=1.5, gid="c")
+        entries.append((band, f"c: {span(advice.cost)}"))
+    # A rule's net benefit falls without limit, but below 0 it only matters that it is.
+    top = max(curves.to_numpy().max(), 1e-6)
+    ax.set(xlim=(0, curves.index[-1]), ylim=(-0.15 * top, 1.05 * top), xlabel=style.COST_AXIS)
+    stated = (
+        f",\nat a prevalence of {np.mean(advice.prevalence):.3g}"
+        if advice.prevalence_stated
+        else ""
+    )
+    ax.set_ylabel(f"Net benefit per 1,000 cases{stated}")
     style.legend(ax, entries, 3 if max(len(name) for _, name in entries) < 24 else 2)
     return ax

@@ -40,12 +40,13 @@ def test_two_stated_tests_by_hand():
     # keen loses 0.2 [c (1 - p) - (1 - c) p] = 0.2 (c - p) more than wary.
     stated = {"keen": (0.9, 0.7), "wary": (0.7, 0.9)}
     settled = advise(stated=stated, cost=(0.25, 0.3), prevalence=(0.1, 0.2))
-    assert (settled.best, settled.established) == ("wary", (("wary", "keen"),))
+    assert (settled.best, settled.established[0]) == ("wary", ("wary", "keen"))
+    assert not any(b == "wary" for _, b in settled.established)
     touching = advise(stated=stated, cost=(0.2, 0.3), prevalence=(0.1, 0.2))
     assert (touching.best, touching.dominant) == (None, ("wary",))
     found = advise(stated=stated, cost=(0.1, 0.3), prevalence=(0.2, 0.4))
     assert (found.dominant, found.least_regret) == ((), ("keen",))
-    assert found.to_frame()["max_regret"].tolist() == pytest.approx([0.02, 0.06])
+    assert found.to_frame()["max_regret"].tolist() == pytest.approx([0.02, 0.06, 0.174, 0.306])
     assert found.reversals[0] == ("keen", "wary", 0.3, 0.2, pytest.approx(0.02))
 
 
@@ -55,6 +56,7 @@ def test_agrees_with_a_grid_of_costs_and_prevalences(seed):
     cost, shares = np.sort(rng.uniform(0.1, 0.6, (2, 2)))
     found = advise(log_of(frame), "coin", thresholds=[0.2, 0.4], cost=cost, prevalence=shares)
     rules = [frame["yes"], frame["coin"], frame["risk"] >= 0.2, frame["risk"] >= 0.4]
+    rules += [frame["risk"] >= 0, frame["risk"] > 1]
     grid = list(product(np.linspace(*cost, 5), np.linspace(*shares, 5)))
     table = pd.DataFrame(
         [[loss(each, frame["ill"], *point) for each in rules] for point in grid],
@@ -119,8 +121,9 @@ def test_a_lead_of_one_case_is_not_established():
     frame = cases()
     lucky = frame["yes"].copy()
     lucky[(frame["ill"] & ~lucky).idxmax()] = True
-    found = advise(log_of(frame), {"lucky": lucky, "twin": frame["yes"]}, cost=(0.1, 0.9))
-    assert (found.dominant, found.best, found.established) == (("lucky",), None, ())
+    found = advise(log_of(frame), {"lucky": lucky, "twin": frame["yes"]}, cost=(0.3, 0.5))
+    assert (found.dominant, found.best) == (("lucky",), None)
+    assert {b for _, b in found.established} <= {"yes for all", "no for all"}
     assert found.rules["lucky"].verdict == "better in this log"
     assert found.rules["twin"].verdict == "same in this log"
     assert found.rules["twin"].gain_limits[0] < 0 < found.rules["twin"].gain_limits[1]
@@ -195,7 +198,8 @@ def test_a_rule_in_the_decisions_own_labels_is_read_as_they_are():
 def test_a_log_with_one_outcome_still_compares_that_kind_of_error(ill):
     frame = cases().assign(ill=ill)
     found = advise(log_of(frame), {"right": [ill] * 400}, cost=(0.2, 0.4))
-    assert found.best == "right"
+    assert found.dominant == ("right", "yes for all" if ill else "no for all")
+    assert ("right", OWN) in found.established
     with pytest.raises(InputError, match="same outcome"):
         advise(log_of(frame), "coin", cost=0.3, prevalence=0.5)
 
@@ -203,7 +207,6 @@ def test_a_log_with_one_outcome_still_compares_that_kind_of_error(ill):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({}, "nothing to compare"),
         ({"rules": "coim"}, "Did you mean 'coin'"),
         ({"rules": "ill"}, "is the outcome"),
         ({"rules": "risk"}, "third label"),
@@ -225,6 +228,6 @@ def test_bad_input_is_explained(arguments, message):
         advise(log_of(cases()), **{"cost": 0.3} | arguments)
 
 
-def test_one_stated_rule_asks_for_a_second():
-    with pytest.raises(InputError, match="State a second rule"):
-        advise(stated={"kit": (0.9, 0.8)}, cost=0.3, prevalence=0.1)
+def test_without_a_log_a_rule_must_be_stated():
+    with pytest.raises(InputError, match="nothing to compare"):
+        advise(cost=0.3, prevalence=0.1)

@@ -36,7 +36,7 @@ def test_a_saved_fit_gives_the_advice_of_a_fit_on_the_spot(tmp_path):
 def test_stated_rules_need_no_log(tmp_path):
     flags = "--stated", "a=.9,.7", "--stated", "b=.7,.9", "--cost", ".3,.4", "--prevalence", ".1"
     assert "Prefer b" in run(*flags, "--report", tmp_path / "advice.html").stdout
-    assert (tmp_path / "advice.html").read_text("utf-8").count("<img") == 1
+    assert (tmp_path / "advice.html").read_text("utf-8").count("<img") == 2
 
 
 def test_a_column_with_its_own_labels_blanks_and_a_hostile_name(tmp_path):
@@ -48,7 +48,7 @@ def test_a_column_with_its_own_labels_blanks_and_a_hostile_name(tmp_path):
     found = answer(*flags, "--drop-missing", "--threshold", 0.25, "--report", tmp_path / "a.html")
     assert (found["dropped"], found["dominant"]) == (2, [name, "risk >= 0.25"])
     page = (tmp_path / "a.html").read_text("utf-8")
-    assert ("<b>$" in page, "&lt;b&gt;$" in page, page.count("<img")) == (False, True, 2)
+    assert ("<b>$" in page, "&lt;b&gt;$" in page, page.count("<img")) == (False, True, 3)
 
 
 @pytest.mark.parametrize(

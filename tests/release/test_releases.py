@@ -21,6 +21,8 @@ CORRECTIONS = {
     },
     # No case has a risk inside the gap, so the whole gap is given.
     "fit-without-errors": {"estimates[0].low", "estimates[0].high"},
+    # "Yes for all" and "no for all" compete, and their pairs follow the others.
+    **dict.fromkeys(["advise-log", "advise-stated"], frozenset({"dominates", "established"})),
 }
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from idtprob.choice.advising import gains
-from idtprob.choice.advising.candidates import StatedRates, candidates
+from idtprob.choice.advising.candidates import ALIKE, OWN, StatedRates, candidates
 from idtprob.choice.advising.costs import CostRange, Range, ToFit, cost_range, unit_interval
 from idtprob.choice.advising.result import Advice, Assessment, Reversal
 from idtprob.choice.advising.sample import RuleSample, sample_of
+from idtprob.choice.advising.undecided import UNDECIDED, cases_of, has_decisions
 from idtprob.choice.deciding.decide import decide
 from idtprob.choice.deciding.result import Choice
 from idtprob.core import names
@@ -29,9 +30,13 @@ from idtprob.models.choice.preferences import UtilityPolytope
 
 Corner = tuple[float, float | None]
 
+# Pairs with "yes for all" or "no for all" get this much further chance of error, as a share of
+# 1 − level, so that they do not widen the limits of the rules that were asked about.
+_FOR_ALIKE = 0.1
+
 
 def advise(
-    log: DecisionLog | None = None,
+    log: Any = None,
     rules: Any = None,
     *,
     thresholds: Any = None,
@@ -41,16 +46,19 @@ def advise(
     positive: Mapping[str, Any] | None = None,
     level: float = 0.95,
     seed: int = 0,
+    **columns: Any,
 ) -> Advice:
     """Which rule should a decider prefer, under every cost and prevalence left open?
 
     An interval for c is a set of utilities and a range of prevalences is a credal set, so rules can
     be compared by dominance (Jansen, Schollmeyer and Augustin 2018). They are scored on the log's
     outcomes, or on its risks if it has none. It assumes that a rule keeps its sensitivity and
-    specificity where it is used, and that deciding does not change the outcome.
+    specificity where it is used, and that deciding does not change the outcome. "Yes for all"
+    and "no for all" always compete.
 
     Args:
-        log: The decisions, which compete as "own decisions". Stated rules alone need none.
+        log: A ``DecisionLog``, whose decisions compete as "own decisions"; or a table of cases
+            without decisions, with ``columns``. Stated rules alone need neither.
         rules: Columns of the log that hold other rules' decisions; or a dict from each rule's name
             to its decision on every row.
         thresholds: Rules that say yes from these risks up. An estimated risk is held out.
@@ -58,19 +66,24 @@ def advise(
             specificity, positives, negatives)`` with the sizes of the study that measured them.
         cost: c or ``(low, high)``; an ``Estimate`` or several, whose intervals are spanned; or the
             path of a saved ``idtprob fit --json``. By default the log is fitted as that command
-            does. Where c is refuted or not identified, every c from 0 to 1 is allowed.
+            does. Without decisions, or where c is refuted or not identified, every c from 0 to 1
+            is allowed.
         prevalence: The share of positive cases where the rule will be used, or ``(low, high)``.
             By default, that of the cases from which the log was drawn.
         positive: The label that means yes, by rule. 0/1, true/false, yes/no and the labels of the
-            decision's column need none.
+            decision's column need none. For a table, it may name the outcome's column too.
         level: The joint confidence of the limits for sampling error, and that of a fitted c.
         seed: Fixes the fit of c, and the folds of an estimated risk.
+        columns: For a table, what ``DecisionLog.from_frame`` takes, as in ``outcome="ill"``.
 
     Raises:
         InputError: An argument cannot be used, or the log cannot show what was asked.
     """
     level, seed = checked_level(level), checked_seed(seed, math.inf)
     costs = cost_range(cost)
+    if columns:
+        positive = dict(positive or {})
+        log = cases_of(log, columns, positive.pop(columns.get("outcome", ""), None))
     sample = sample_of(log, candidates(log, rules, thresholds, stated, positive), seed)
     shares = _prevalence_range(prevalence, sample)
     if isinstance(costs, ToFit):
@@ -109,11 +122,9 @@ def _advice(
 ) -> Advice:
     rules, cost = list(sample.rules), (costs.low, costs.high)
     corners: list[Corner] = list(product(cost, prevalence or [None]))
-    # One limit per ordered pair. A limit on a least gain need only hold at the worst corner.
-    tail = (1 - level) / (len(rules) * (len(rules) - 1))
     by_corner = np.array([gains.least_gains(sample, *corner) for corner in corners])
     least = by_corner.min(axis=0)
-    limit = np.min([gains.lower_limits(sample, *corner, tail) for corner in corners], axis=0)
+    limit = _limits(sample, corners, level)
     choice = _choice(sample, cost, prevalence, seed)
     if choice is None:
         dominates = least >= 0
@@ -125,8 +136,13 @@ def _advice(
     def named(mask: Booleans) -> tuple[str, ...]:
         return tuple(rules[at] for at in np.flatnonzero(mask))
 
+    def places(mask: Booleans) -> list[list[int]]:
+        """Those of the rules that were asked about come first."""
+        found = np.argwhere(mask & ~alone).tolist()
+        return sorted(found, key=lambda pair: any(rules[at] in ALIKE for at in pair))
+
     def pairs(mask: Booleans) -> tuple[tuple[str, str], ...]:
-        return tuple((rules[a], rules[b]) for a, b in np.argwhere(mask & ~alone))
+        return tuple((rules[a], rules[b]) for a, b in places(mask))
 
     worst = by_corner.argmin(axis=0)
     assessed = _assessments(sample, corners, least, limit, dominates)
@@ -139,7 +155,7 @@ def _advice(
         established=pairs(established),
         reversals=tuple(
             Reversal(rules[a], rules[b], *corners[int(worst[a, b])], float(-least[a, b]))
-            for a, b in np.argwhere(~dominates)
+            for a, b in places(~dominates)
         ),
         cost=cost,
         cost_source=costs.source,
@@ -152,6 +168,19 @@ def _advice(
         warnings=distinct(costs.warnings, _warnings(log, sample, costs, prevalence)),
         _sample=sample,
     )
+
+
+def _limits(sample: RuleSample, corners: list[Corner], level: float) -> Floats:
+    """One for each ordered pair. A limit on a least gain need only hold at the worst corner."""
+    asked = np.array([name not in ALIKE for name in sample.rules])
+    others, limit = ~np.eye(len(asked), dtype=bool), np.zeros((len(asked),) * 2)
+    main = others & np.outer(asked, asked)
+    for pairs, share in ((main, 1.0), (others & ~main, _FOR_ALIKE if main.any() else 1.0)):
+        if pairs.any():
+            tail = share * (1 - level) / pairs.sum()
+            found = [gains.lower_limits(sample, *corner, tail) for corner in corners]
+            limit[pairs] = np.min(found, axis=0)[pairs]
+    return limit
 
 
 def _choice(sample: RuleSample, cost: Range, prevalence: Range | None, seed: int) -> Choice | None:
@@ -185,7 +214,7 @@ def _assessments(
     misses, alarms = sample.rates
     for at, name in enumerate(sample.rules):
         gain = limits = share_saved = verdict = None
-        if sample.evidence != "stated" and at:
+        if OWN in sample.rules and sample.evidence != "stated" and at:
             gain = float(least[at, 0]), float(0.0 - least[0, at])
             limits = float(limit[at, 0]), float(0.0 - limit[0, at])
             verdict = _verdict(dominates[at, 0], dominates[0, at], *limits)
@@ -218,7 +247,8 @@ def _warnings(
     log: DecisionLog | None, sample: RuleSample, costs: CostRange, prevalence: Range | None
 ) -> Iterator[Notice]:
     stated = {name: rule for name, rule in sample.rules.items() if isinstance(rule, StatedRates)}
-    if exact := [name for name, rule in stated.items() if rule.positives == np.inf]:
+    exact = [name for name, rule in stated.items() if rule.positives == np.inf]
+    if exact := [name for name in exact if name not in ALIKE]:
         yield Notice(
             "stated-rates-exact",
             f"The stated rates of {names.in_words(exact)} are taken as exact. Add the numbers of "
@@ -226,7 +256,9 @@ def _warnings(
         )
     if log is None:
         return
-    yield from log.notes
+    for note in log.notes:
+        if has_decisions(log) or not (note.code == "selective-labels" or UNDECIDED in note):
+            yield note
     if stated:
         yield Notice(
             "stated-rates-from-elsewhere",
@@ -267,7 +299,7 @@ def _about_evidence(log: DecisionLog, sample: RuleSample, costs: CostRange) -> I
         if log.risk is not None:
             tip = "If no one knows more than the risk, leave out the outcomes to score rules by it."
             yield Notice("risk-unused", tip)
-    elif log.risk is not None and foretells(log, log.risk):
+    elif log.risk is not None and has_decisions(log) and foretells(log, log.risk):
         yield Notice(
             "private-information",
             "The decisions foretell the outcomes beyond the risk, so the decider knows something "

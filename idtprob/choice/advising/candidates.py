@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from idtprob.choice.advising.undecided import has_decisions
 from idtprob.core import columns as checked
 from idtprob.core import names
 from idtprob.core.arrays import Booleans
@@ -18,6 +19,8 @@ from idtprob.core.log import DecisionLog, check_log, require_representative
 from idtprob.core.precision import settled_cut
 
 OWN = "own decisions"
+ALIKE = {"yes for all": True, "no for all": False}
+"""The rules that need no evidence, which every other must beat."""
 MOST_RULES = 30  # a row's decisions are packed into one integer, and each rule widens every limit
 
 
@@ -38,7 +41,7 @@ Rule = Booleans | float | StatedRates
 def candidates(
     log: DecisionLog | None, rules: Any, thresholds: Any, stated: Any, positive: Any
 ) -> dict[str, Rule]:
-    """By name, with the log's own decisions first. The arguments are those of ``advise``."""
+    """By name, with the own decisions first and ``ALIKE`` last. The arguments are ``advise``'s."""
     if log is not None:
         check_log(log)
         require_representative(log, "Advice")
@@ -52,20 +55,20 @@ def candidates(
         raise InputError(f"There are {count:,} rules, past the limit of {MOST_RULES}. Drop some.")
     found: list[tuple[str, Rule]] = []
     if log is not None:
-        found += [(OWN, log.decision), *_columns(log, given, positive)]
+        found += [(OWN, log.decision)] if has_decisions(log) else []
+        found += _columns(log, given, positive)
         found += [(f"risk >= {cut:.10g}", _threshold(log, cut)) for cut in cuts]
     found += [(str(name), _stated(str(name), rates)) for name, rates in (stated or {}).items()]
-    if log is None and len(found) == 1:
+    if log is None and not found:
         raise InputError(
-            f"There is nothing to compare {found[0][0]!r} with. State a second rule, or give a log "
-            "of decisions."
+            "There is nothing to compare. Give a log, or a rule's sensitivity and specificity "
+            "(--stated, or stated= in Python)."
         )
-    if len(found) < 2:
-        raise InputError(
-            "There is nothing to compare. Give rules as columns of the log (--rule), thresholds on "
-            "the risk (--threshold), or a sensitivity and specificity (--stated); in Python, "
-            "rules=, thresholds= or stated=."
-        )
+    taken = {name for name, _ in found}
+    for name, yes in ALIKE.items():
+        if name not in taken:
+            rates = StatedRates(float(not yes), float(yes))
+            found.append((name, rates if log is None else np.full(len(log), yes)))
     names.distinct_names([name for name, _ in found], "rules")
     return dict(found)
 
@@ -136,7 +139,7 @@ def _decisions(log: DecisionLog, column: pd.Series, positive: Any) -> Booleans:
         "row (--drop-missing).",
     )
     typed = None if log._columns is None else log._columns.get(log._names["decision"])
-    if positive is None and typed is not None:
+    if positive is None and typed is not None and has_decisions(log):
         # A rule written in the decision's own labels means by them what the decision does.
         first = [*np.flatnonzero(log.decision)[:1], *np.flatnonzero(~log.decision)[:1]]
         codes = label_codes(pd.concat([typed.iloc[first].astype(object), column.astype(object)]))

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from idtprob.choice.advising.undecided import has_decisions
 from idtprob.core import names
 from idtprob.core.errors import InputError
 from idtprob.core.estimate import Estimate, json_rows
@@ -61,6 +62,9 @@ class ToFit:
             raise InputError(
                 "Without a log to fit, give the cost c or an interval for it (--cost)."
             )
+        if not has_decisions(log):
+            unknown = Notice("cost-not-stated", f"There are no decisions to reveal c. {_LEFT_OPEN}")
+            return CostRange(0.0, 1.0, "not stated", (unknown,))
         from idtprob.inference.fitting.request import Request, fit_requested  # these load torch
         from idtprob.inference.fitting.task import Settings
 

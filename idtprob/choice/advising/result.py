@@ -7,19 +7,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 import idtprob
 from idtprob.choice.advising.candidates import OWN
 from idtprob.choice.advising.costs import Range
+from idtprob.choice.advising.net_benefit import GRID, net_benefit
 from idtprob.choice.advising.sample import Evidence, RuleSample
 from idtprob.choice.deciding.result import Choice
 from idtprob.choice.deciding.wording import span
 from idtprob.core import names
+from idtprob.core.errors import InputError
 from idtprob.core.notices import Notice
 from idtprob.core.result import Result
 from idtprob.core.wording import GLOSSARY, percent
-from idtprob.reports.document import Chart, Document, Section, Table
+from idtprob.reports.document import Chart, Details, Document, Section, Table
 
 _RANGES = ("loss", "gain", "gain_limits", "share_saved")
 _MOST_REVERSALS = 4  # in words; the chart of regrets shows the rest
@@ -49,6 +52,11 @@ _GAINS = (
 _REGRETS = (
     "A curve shows how far a rule can fall behind the best. A dot marks the worst that can come of "
     "choosing it, and the lowest dot is the least maximum regret. The play of chance is not shown."
+)
+_CURVE = (
+    "Net benefit counts the right yeses, less the false alarms at c / (1 - c) each. At any c, the "
+    "highest line is the best rule. The shaded band is the range of c that this advice covers. The "
+    "play of chance is not shown."
 )
 _ASSUMPTIONS = (
     "c lies in the range given and is the same for every case. A fitted c is the trade-off that "
@@ -105,7 +113,8 @@ class Advice(Result):
     """Which rules a decider should prefer, over all the costs and prevalences left open.
 
     Attributes:
-        rules: Each rule's assessment by name, with "own decisions" first.
+        rules: Each rule's assessment by name, with any "own decisions" first, and "yes for all"
+            and "no for all" last.
         best: The rule that beats every other throughout, beyond sampling error; or None.
         dominant: The rules that are at least as good as every other throughout, in this log.
         least_regret: Those whose maximum regret is least, in this log.
@@ -152,14 +161,46 @@ class Advice(Result):
         frame = pd.DataFrame(rows).set_index("name").rename_axis("rule")
         return frame.astype(dict.fromkeys(frame.columns.drop("verdict"), float))
 
+    def net_benefit(self, costs: Any = None) -> pd.DataFrame:
+        """The decision curve of Vickers and Elkin (2006): a column per rule, and a row per c.
+
+        Net benefit is the share of cases with a right yes, less c / (1 − c) times that with a false
+        alarm, so their threshold probability is c. If the risks are known, or were estimated for a
+        threshold, "risk >= c" is the rule whose threshold follows c. A stated range of prevalences
+        counts as its middle. Sampling error is not shown.
+
+        Args:
+            costs: Values of c, each at least 0 and below 1. By default, 0.01 to 0.99.
+
+        Raises:
+            InputError: Some outcomes are missing, so net benefit is not known.
+        """
+        if self.evidence == "some outcomes":
+            raise InputError(
+                "A decision curve needs every outcome, or else risks without outcomes."
+            )
+        given = [names.proportion(c, "c") for c in names.as_list(GRID if costs is None else costs)]
+        if 1 in given:
+            raise InputError("Net benefit is not defined at c = 1. Give smaller values.")
+        prevalence = sum(self.prevalence) / 2 if self.prevalence_stated else None
+        return net_benefit(self._sample, np.array(given), prevalence)
+
+    @property
+    def _has_own(self) -> bool:
+        return self.evidence != "stated" and OWN in self.rules
+
     def _fields(self) -> dict[str, Any]:
         keys = ["conclusion", "best", "dominant", "least_regret", "dominates", "established"]
         keys += ["cost", "cost_source", "prevalence", "prevalence_stated", "evidence", "level"]
+        curve = None
+        if self.evidence != "some outcomes":
+            curve = {"c": GRID, "net_benefit": self.net_benefit().to_dict("list")}
         return {
             **{key: getattr(self, key) for key in [*keys, "seed"]},
             "rules": [asdict(rule) for rule in self.rules.values()],
             "reversals": [reversal._asdict() for reversal in self.reversals],
             "solver": self.choice and self.choice.solver,
+            "decision_curve": curve,
         }
 
     def _document(self) -> Document:
@@ -170,25 +211,36 @@ class Advice(Result):
             f"Rules are scored {_SCORED[self.evidence]}."
         )
         gains, caption = None, _REGRETS
-        if self.evidence != "stated":
+        if self._has_own:
             gains = Chart(lambda ax: idtprob.plots.gains(self, ax=ax), _GAINS)
         if len(self.rules) > MOST_CURVES:
             caption += f" Only the {MOST_CURVES} rules of least maximum regret are drawn."
         regrets = Chart(lambda ax: idtprob.plots.regrets(self, ax=ax), caption)
-        sections = [
+        sections: list[Section | Details] = [
             Section(GLOSSARY.title, explanation=[*GLOSSARY.explanation[:2], _RATES]),
             Section("How the rules compare", self._table(), [_UNITS], chart=gains),
             Section("What could be lost by choosing each?", None, self._reversals(), chart=regrets),
+            self._decision_curve,
             Section("Assumptions", explanation=_ASSUMPTIONS),
         ]
         findings = list(self._findings())
         return Document("Which rule should the decider prefer?", summary, findings, sections)
 
+    def _decision_curve(self) -> Iterator[Section]:
+        if self.evidence != "some outcomes":
+            chart = Chart(lambda ax: idtprob.plots.decision_curve(self, ax=ax), _CURVE)
+            yield Section("The decision curve", chart=chart)
+
     def _findings(self) -> Iterator[str]:
         everywhere = "under every cost and prevalence left open"
         first = self.rules[self.least_regret[0]]
         if self.evidence == "risk":
-            yield "This holds only if the decider knows no more than the risk."
+            premise = (
+                "the decider knows no more than the risk"
+                if self._has_own
+                else "the risk is calibrated"
+            )
+            yield f"This holds only if {premise}."
         if self.best is not None:
             verb = "Keep" if self.best == OWN else "Prefer"
             chance = "" if self.evidence == "stated" else ", by more than sampling error"
@@ -197,7 +249,7 @@ class Advice(Result):
             doubted = any(self.rules[name].regret_limit for name in self.dominant)
             but = ", but sampling error could change that" if doubted else ""
             yield (
-                f"On these figures no rule beats {_listed(self.dominant)} under any cost or "
+                f"On these figures no rule listed beats {_listed(self.dominant)} under any cost or "
                 f"prevalence left open{but}."
             )
         else:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from idtprob.choice.advising.candidates import Rule, StatedRates
+from idtprob.choice.advising.net_benefit import RiskTails
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.core.errors import InputError
 from idtprob.core.log import DecisionLog
@@ -39,6 +40,7 @@ class RuleSample:
         misses, alarms: A rule's chance of a miss if y = 1, and of a false alarm if y = 0.
         blocks: One entry for cases and one for clusters, if the log has them.
         repeats: How many decisions one outcome typically counts for.
+        tails: What every threshold would find, if the risks are at hand.
     """
 
     rules: dict[str, Rule]
@@ -52,6 +54,7 @@ class RuleSample:
     alarms: Floats
     blocks: tuple[Blocks, ...] = ()
     repeats: float = 1.0
+    tails: RiskTails | None = None
 
     @property
     def prevalence(self) -> tuple[float, float]:
@@ -111,6 +114,7 @@ def sample_of(log: DecisionLog | None, rules: dict[str, Rule], seed: int) -> Rul
         *_errors(rules, yes, first),
         tuple(blocks),
         float(per_case @ per_case / per_case.sum()),
+        None if risk is None else RiskTails.of(risk, share, y),
     )
 
 
