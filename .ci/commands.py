@@ -6,6 +6,7 @@ and not in another.
 
 from __future__ import annotations
 
+import http.client
 import json
 import os
 import shlex
@@ -17,6 +18,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pandas as pd
 import pyreadstat
@@ -51,6 +53,12 @@ REFUSALS = {
     "fit triage.csv --risk risk": "--decision",
     f"fit {LOG} --risk risk --risk age": "--risk",
 }
+WEB_REQUESTS = (
+    ("GET", "/", None),
+    ("GET", "/interview", None),
+    ("POST", "/answer", "turn=0&choice=0&strength0=2"),
+    ("POST", "/end", ""),
+)
 WRITERS = {
     **dict.fromkeys(("csv.gz", "csv.zip", "csv.bz2", "csv.xz"), pd.DataFrame.to_csv),
     "xlsx": pd.DataFrame.to_excel,
@@ -85,6 +93,32 @@ def check_refusal(line: str, flag: str) -> None:
         raise RuntimeError(f"idtprob {line}\nshould name {flag}, but said: {said}")
 
 
+def check_web() -> None:
+    """Answer one question as a browser would, and end the interview."""
+    line = "elicit party.toml --web --save web.json --json"
+    command, pipe = [sys.executable, "-m", "idtprob", *line.split()], subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as process:
+        try:
+            said = ""
+            while "http://" not in said:
+                if not (more := process.stderr.readline()):
+                    raise RuntimeError(f"idtprob {line}\nprinted no address:\n{said[-1500:]}")
+                said += more
+            address = urlsplit(more.strip())
+            connection = http.client.HTTPConnection(address.netloc, timeout=300)
+            form = {"Content-Type": "application/x-www-form-urlencoded"}
+            for method, path, body in WEB_REQUESTS:
+                connection.request(method, f"{path}?{address.query}", body, form)
+                response = connection.getresponse()
+                page = response.read().decode()
+                if response.status >= 400:
+                    raise RuntimeError(f"idtprob {line}\nrefused {path}:\n{page[-1500:]}")
+            if len(json.loads(process.communicate(timeout=300)[0])["answers"]) != 1:
+                raise RuntimeError(f"idtprob {line}\ndid not record the answer.")
+        finally:
+            process.kill()
+
+
 def ranking(name: str) -> dict:
     given = examples.CLASSIFIERS.read_bytes() if name == "-" else b""
     return json.loads(run(f"rank {name} {RANK} --permutations 0 --jobs 1 --json", given))
@@ -110,6 +144,7 @@ def main() -> int:
         checks = [pool.submit(check_report, line) for line in RUNS]
         checks += [pool.submit(run, f"{name} --help") for name in ("", *names)]
         checks += [pool.submit(check_refusal, *each) for each in REFUSALS.items()]
+        checks.append(pool.submit(check_web))
         expected = pool.submit(ranking, "simulated_classifiers.csv")
         checks += [pool.submit(check_format, name, expected) for name in ("-", *files)]
     failures = [error for check in checks if (error := check.exception())]

@@ -29,7 +29,7 @@ def copy_of_source(target, symlinks):
 def source_files(root):
     for folder in ("idtprob", *MAPPED):
         for file in (root / folder).rglob("*"):
-            if file.suffix in (".py", ".pyi", ".typed", ".csv", ".html", ".css", ".toml"):
+            if file.suffix in (".py", ".pyi", ".typed", ".csv", ".html", ".css", ".js", ".toml"):
                 name = file.relative_to(root).as_posix()
                 yield name if folder == "idtprob" else f"idtprob/{name}"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -45,3 +46,12 @@ def place(posted: str | None, offered: range) -> int:
     if posted is None or posted not in map(str, offered):
         abort(400)
     return int(posted)
+
+
+def seconds(posted: Mapping[str, str]) -> float | None:
+    """The time that the page measured, if it did."""
+    if "seconds" not in posted:
+        return None
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", posted["seconds"]):
+        abort(400)
+    return float(posted["seconds"])

@@ -15,7 +15,7 @@ from idtprob.choice.eliciting import prompts
 from idtprob.core.errors import IdtprobError
 from idtprob.reports.document import printable
 from idtprob.reports.html import as_page
-from idtprob.web.forms import QuestionForm, place
+from idtprob.web.forms import QuestionForm, place, seconds
 from idtprob.web.guards import REPORT_POLICY, guard
 from idtprob.web.sitting import Sitting
 
@@ -89,7 +89,8 @@ def _add_pages(app: Flask, sitting: Sitting, command: str) -> None:
             conflict = prompts.conflict_in_words(interview.problem, sitting.clash)
             return page("conflict", conflict=conflict)
         if (question := sitting.question) is None:
-            return page("result", sentences=prompts.result_in_words(interview.result()))
+            found = interview.result()
+            return page("result", sentences=prompts.result_in_words(found), warned=found.warnings)
         sitting.note_showing(question)
         anew = "anew" in request.args
         return page(
@@ -149,8 +150,7 @@ def _add_changes(app: Flask, sitting: Sitting) -> None:
         if sitting.clash is not None or (question := sitting.question) is None:
             abort(409)
         form = QuestionForm.of(interview.problem, question, anew="anew" in request.form)
-        seconds = request.form.get("seconds", type=float)
-        sitting.answer(question, form.answer(request.form), seconds)
+        sitting.answer(question, form.answer(request.form), seconds(request.form))
 
     @app.post("/undo")
     @once
