@@ -94,7 +94,7 @@ def elicit(
         _check_targets(output, report, [problem, *filter(None, [save]), *earlier])
         respondent = None if simulate is None else _simulated(simulate, stated, save)
         # Piped lines were written for questions known in advance, and a gamble would misread them.
-        if gambles is None and respondent is None and at_terminal() and labels != 1:
+        if gambles is None and respondent is None and (web or at_terminal()) and labels != 1:
             gambles = True
         settings = keywords_for(idtprob.Interview, locals())
         interview = idtprob.Interview(stated, stop=not ask_all, **settings)
