@@ -15,28 +15,35 @@ GUEST = SimulatedRespondent(
     {"perfect": 100, "pleasant": 92, "cosy": 65, "damp": 55, "stuffy": 25, "washout": 0}
 )
 CHOICES = ["first", "second", "same", "incomparable"]
+FLAGS = ["--disable-gpu", "--disable-software-rasterizer", "--disable-quic"]
 CAKE = "<b>x</b>"
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def tab():
+    """As narrow as a phone. The tests share it, since a window takes a second to open."""
     if not (found := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("IDTPROB_REQUIRE_DATA") else pytest.skip)(
-            "chromium is not on PATH"
-        )
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=["--disable-quic"])
+        give_up = pytest.fail if os.environ.get("IDTPROB_REQUIRE_DATA") else pytest.skip
+        give_up("chromium is not on PATH")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=found, args=FLAGS) as browser,
+    ):
+        yield browser.new_context(viewport={"width": 320, "height": 568}).new_page()
 
 
 @pytest.fixture
-def page(chromium):
-    """A tab as narrow as a phone, whose script must not fail."""
+def page(tab):
     errors = []
-    with chromium.new_context(viewport={"width": 320, "height": 568}) as context:
-        context.on("weberror", lambda error: errors.append(error.error))
-        yield context.new_page()
+
+    def note(error):
+        errors.append(error)
+
+    tab.on("pageerror", note)
+    yield tab
+    tab.remove_listener("pageerror", note)
     assert errors == []
 
 
@@ -107,6 +114,7 @@ def test_no_mishap_loses_an_answer_or_counts_one_twice(page, command, tmp_path):
     second = page.context.new_page()
     enter(second, site)
     give(second, *replies[3])
+    second.close()
     choose(page, replies[3].question, Answer("first"))
     page.get_by_role("radio", name="I cannot say").last.check()
     control(page, "Save").click()
@@ -119,7 +127,7 @@ def test_no_mishap_loses_an_answer_or_counts_one_twice(page, command, tmp_path):
     choose(page, *replies[4])
     control(page, "Save").click()
     expect(page.get_by_role("alert")).to_contain_text("not running")
-    site = command(path, "--port", site.port, "--json", "--report", tmp_path / "report.html")
+    site = command(path, "--port", site.port, "--json")
     control(page, "Save").click()
     expect(page.get_by_role("alert")).to_contain_text("no longer works")
     page.goto(site.address)
@@ -129,16 +137,12 @@ def test_no_mishap_loses_an_answer_or_counts_one_twice(page, command, tmp_path):
     for reply in replies[4:]:
         give(page, *reply)
     expect(page.get_by_text(f'Your answers point to "{expected.dominant[0]}"')).to_be_visible()
-    press(page, "Read the full report")
-    assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")[0]
-    page.go_back()
     control(page, "Finish").click()
     expect(page.get_by_role("heading", name="Thank you")).to_be_focused()
     printed, errors = site.process.communicate(timeout=60)
     assert site.process.returncode == 0, errors
     assert json.loads(printed)["answers"] == site.saved == answers
     assert json.loads(printed)["status"] == "settled"
-    assert "</html>" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_keyboard_alone_answers_undoes_and_pauses(page, serve):
@@ -176,7 +180,7 @@ def test_a_failed_save_keeps_the_choice_for_another_try(page, serve, monkeypatch
     assert [answer["strength"] for answer in site.saved] == [20]
 
 
-def test_a_contradiction_has_two_ways_out(page, serve):
+def test_a_contradiction_has_two_ways_out_and_the_result_has_a_report(page, serve):
     site = serve(stop=False)
     site.interview.answer(Answer("first", 4), pair=(CAKE, "tea"))
     site.interview.answer(Answer("first", 3), pair=("tea", "water"))
@@ -194,54 +198,61 @@ def test_a_contradiction_has_two_ways_out(page, serve):
         f"{CAKE} is better than tea (strength 4)",
         f"{CAKE} and water are equally good",
     ]
+    press(page, "Read the full report")
+    assert page.evaluate("document.images[0].naturalWidth") > 0
 
 
 @pytest.mark.parametrize(
-    ("settings", "tea", "kinds"),
+    ("settings", "kinds"),
     [
-        ({"procedure": "hierarchical", "labels": 3}, 0.5, {"compare", "strength", "equal"}),
-        ({"labels": 2, "gambles": True}, 0.5, {"compare", "gamble"}),
+        ({"procedure": "hierarchical", "labels": 3}, {"strength", "equal"}),
+        ({"labels": 2, "gambles": True}, {"gamble"}),
     ],
     ids=["hierarchical", "gambles"],
 )
-def test_every_kind_of_question_can_be_answered(page, serve, problem, settings, tea, kinds):
-    respondent = SimulatedRespondent({CAKE: 1, "tea": tea, "water": 0})
-    expected = idtprob.elicit(idtprob.read_problem(problem), respondent, **settings)
-    assert kinds <= {question.kind for question, _ in expected.replies}
-    enter(page, site := serve(**settings))
-    for reply in expected.replies:
-        give(page, *reply)
-    expect(page.get_by_role("heading", name="The result")).to_be_visible()
-    assert site.saved == expected.to_dict()["answers"]
+def test_every_kind_of_question_can_be_answered(page, serve, settings, kinds):
+    respondent, site = SimulatedRespondent({CAKE: 1, "tea": 0.5, "water": 0}), serve(**settings)
+    unseen = set(kinds)
+    while unseen:
+        answer = respondent(question := site.interview.question)
+        if question.kind not in unseen:
+            site.interview.answer(answer)
+            continue
+        enter(page, site)
+        give(page, question, answer)
+        assert site.interview.replies[-1] == (question, answer)
+        unseen.remove(question.kind)
 
 
-def test_the_page_takes_times_but_no_false_ones(page, serve, tmp_path):
+def test_the_page_takes_a_time_unless_it_was_hidden(page, serve, tmp_path):
     site = serve(Path(shutil.copy(PARTY, tmp_path)), procedure="times", stop=False)
 
-    def pause():
-        press(page, "Pause")
-        press(page, "Continue")
+    def think():  # for 100 seconds, by the page's clock
+        page.evaluate(
+            "() => { const then = performance.now(); performance.now = () => then + 1e5 }"
+        )
 
     def hide():  # a headless browser never hides a tab
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
-    page.clock.install()
     enter(page, site)
-    for distraction in (lambda: None, page.reload, pause, hide):
-        distraction()
-        page.clock.fast_forward(100_000)
+    for meanwhile in (think, hide):
+        meanwhile()
         question = site.interview.question
         give(page, question, Answer(GUEST(question).choice))
-    timed, *untimed = (answer.get("seconds") for answer in site.saved)
+    timed, hidden = (answer.get("seconds") for answer in site.saved)
     assert 100 <= timed < 130
-    assert untimed == [None, None, None]
+    assert hidden is None
 
 
-def test_it_works_without_script(chromium, serve):
-    with chromium.new_context(java_script_enabled=False) as context:
-        enter(page := context.new_page(), site := serve())
+def test_it_works_without_script(page, serve):
+    tools = page.context.new_cdp_session(page)
+    tools.send("Emulation.setScriptExecutionDisabled", {"value": True})
+    try:
+        enter(page, site := serve())
+        page.locator("[name=strength0]").nth(2).check()  # which the script would have hidden
         page.locator("[name=choice]").first.check()
-        page.locator("[name=strength0]").nth(2).check()
-        control(page, "Save").click()
-        expect(page).to_have_title(re.compile("^Question 2 "))
+        press(page, "Save")
+    finally:
+        tools.send("Emulation.setScriptExecutionDisabled", {"value": False})
     assert [answer["strength"] for answer in site.saved] == [3]

@@ -41,7 +41,8 @@ def test_only_what_the_page_offers_can_be_posted(serve):
     assert site.saved == []
 
 
-def test_a_question_that_was_shown_before_has_no_time(serve):
+def test_a_question_that_was_shown_before_has_no_time(serve, problem):
+    problem.write_text(problem.read_text().replace('["tea", "tea"]', '["tea", "milk"]'))
     site = serve(procedure="times", stop=False)
     site.get()
     site.post("/answer", turn=0, choice=0, seconds=2.5)
@@ -49,13 +50,16 @@ def test_a_question_that_was_shown_before_has_no_time(serve):
     site.post("/undo", turn=1, number=1)
     site.get()
     site.post("/answer", turn=2, choice=0, seconds=0.5)
+    for _ in range(2):  # as after a reload or a pause, or in a second tab
+        site.get()
+    site.post("/answer", turn=3, choice=0, seconds=0.5)
     site.post("/end")
     site.result.result(timeout=60)
 
     resumed = serve(stop=False)
     resumed.get()
     resumed.post("/answer", turn=0, choice=0, seconds=0.5)
-    assert ["seconds" in answer for answer in resumed.saved] == [False, False]
+    assert ["seconds" in answer for answer in resumed.saved] == [False] * 3
 
 
 def test_most_questions_ends_the_sitting(serve):
@@ -75,20 +79,22 @@ def test_an_interview_without_a_file_is_refused(problem):
 
 def test_it_shares_a_file_with_the_terminal_and_ctrl_c_gives_the_result(problem, command):
     def in_terminal(typed):
-        done = CliRunner().invoke(app, ["elicit", str(problem), "--all", "--json"], typed)
-        return json.loads(done.stdout)
+        line = ["elicit", str(problem), "--labels", "2", "--gambles", "--json"]
+        return json.loads(CliRunner().invoke(app, line, typed).stdout)
 
-    in_terminal("?\n")
+    with problem.open("a") as file:
+        file.write('[preferences]\nbetter = [["<b>x</b>", "tea", "water"]]\n')
+    in_terminal("1\n1\n")
     output = problem.with_name("answered.toml")
-    site = command(problem, "--all", "--json", "--output", output)
-    assert "Question 2" in site.get().text
-    site.post("/answer", turn=0, choice=1, strength1=3)
+    site = command(problem, "--json", "--output", output)
+    assert all(words in site.get().text for words in ("Question 3", "A gamble"))
+    site.post("/answer", turn=0, choice=0)
     site.process.send_signal(signal.SIGINT)
     printed, errors = site.process.communicate(timeout=60)
     assert site.process.returncode == 0, errors
     assert json.loads(printed) == in_terminal("") | {"output": str(output)}
-    assert [answer.get("strength") for answer in site.saved] == [None, 4]
-    assert len(idtprob.read_problem(output).preferences.statements()["better"]) == 1
+    assert [answer.get("strength") for answer in site.saved] == [1, 1, None]
+    assert len(idtprob.read_problem(output).preferences.statements()["gambles"]) == 1
 
 
 def test_the_command_does_not_load_the_server_without_the_flag():
