@@ -39,7 +39,7 @@ class Dialogue:
         self.interview, self.refused = interview, 0
         self._at_terminal = at_terminal()
         self._clash: Contradiction | None = None
-        self._lines_read, self._explained = 0, ""
+        self._lines_read, self._explained = 0, False
 
     def run(self, most_questions: int | None) -> None:
         """Until the interview is over, the person pauses or the input ends."""
@@ -54,8 +54,6 @@ class Dialogue:
                     return
                 digits = re.sub(r"\D", "", str(command))
                 self._undo(int(digits) if digits else None)
-        if self._lines_read and self.interview.question is None:
-            _say("", *prompts.result_in_words(self.interview.result()), "")
 
     def _introduce(self) -> None:
         title, paragraphs, terms = prompts.introduction(self.interview.problem)
@@ -84,6 +82,8 @@ class Dialogue:
             )
             _say("", conflict.text, f"  Just now: {conflict.new}", *earlier, *stated)
             _say(conflict.way_out + how)
+            if earlier and not self.interview.result().procedure.tolerant:
+                _say("To allow for small slips, type q and start again with --tolerant.")
 
     def _undo(self, number: int | None) -> None:
         count = len(self.interview.replies)
@@ -140,9 +140,11 @@ class Dialogue:
     def _strength(self, question: Question, choice: str) -> Answer:
         text, notes, options = prompts.strength_prompt(question, choice)
         # The scale is explained when it is first met, and its words are shown every time.
-        _say(*(note for note in notes if note != self._explained), text)
         scale = prompts.scale_in_words(question.labels)
-        self._explained = scale if scale in notes else self._explained
+        _say(*(note for note in notes if note != scale), text)
+        if scale in notes and not self._explained:
+            self._explained = True
+            _say(scale)
         worded = [option for option in options[:-1] if option.label != prompts.BETWEEN]
         _say(*(f"  {option.answer.strength}  {option.label}" for option in worded))
         if question.within:

@@ -81,6 +81,7 @@ def elicit(
     """Ask about preferences until one act dominates. Every answer is saved as it is given."""
     import idtprob
     from idtprob.choice.deciding.problem_file import problem_to_toml
+    from idtprob.choice.eliciting.prompts import result_in_words
     from idtprob.cli.dialogue import Dialogue, at_terminal, tell
     from idtprob.core.files import replace_file
     from idtprob.core.names import keywords_for
@@ -129,6 +130,9 @@ def elicit(
     if save is not None and found.replies:
         lead = f"{resume} " if found.status == "paused" else ""
         next_steps.append(f"{lead}To correct an answer, add --undo with its number.")
+    plainly = []
+    if respondent is None and found.status != "paused":
+        plainly = [Section("In plain words", None, result_in_words(found))]
     how = ", add --output FILE.toml and give that file to decide."
     if output is not None:
         replace_file(output, _MARK + b"\n" + problem_to_toml(found.problem).encode())
@@ -137,7 +141,10 @@ def elicit(
         found,
         fields={"saved": save, "output": output},
         warnings=warnings,
-        closing=[Section("Next", None, [*next_steps, f"For every criterion of choice{how}"])],
+        closing=[
+            *plainly,
+            Section("Next", None, [*next_steps, f"For every criterion of choice{how}"]),
+        ],
         # Repeating --undo would withdraw another answer.
         command=re.sub(r" --undo[ =]\d+", "", options.command_line()),
     )

@@ -13,3 +13,6 @@ INSPECTIONS = Path(__file__).with_name("simulated_inspections.csv")
 
 CLASSIFIERS = Path(__file__).with_name("simulated_classifiers.csv")
 """Simulated accuracy, Brier score and speed of five classifiers on 14 data sets."""
+
+KNEE = Path(__file__).with_name("knee.toml")
+"""An invented problem for ``idtprob elicit``, with lotteries and descriptions."""

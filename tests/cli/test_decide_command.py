@@ -41,7 +41,7 @@ def test_the_slides_example(tmp_path):
     assert (found["dominates"], found["max_delta"]) == ([["X1", "X2"]], 0.5)
     assert found["expectations"] == {"X1": [0, 1], "X2": [0, 1]}
     assert found["choice"] == {
-        **{key: ["X1"] for key in ("dominant", "maximal", "e_admissible")},
+        **{key: ["X1"] for key in ("dominant", "maximal", "e_admissible", "minimax_regret")},
         **{key: ["X1", "X2"] for key in ("interval_dominance", "maximin", "maximax", "hurwicz")},
         "undetermined": [],
     }
@@ -52,7 +52,7 @@ def test_the_slides_example(tmp_path):
 
 
 def test_an_open_choice_comes_with_its_witnesses():
-    assert "garden is better than marquee by" in run(PICNIC).stdout
+    assert "garden over marquee, by" in run(PICNIC).stdout
     found = answer(PICNIC)
     assert len(found["counterexamples"]) == 2
     for each in found["counterexamples"]:

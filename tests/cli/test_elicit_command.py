@@ -97,17 +97,17 @@ def test_every_form_of_answer_and_slip(problem):
     lines = ["u", "", "maybe", "1 9", "2", "7", "?", "l", "u 5", "U", "2 3", "u", "=", "q", "1 1"]
     result = run(problem, lines=lines)
     assert [each["choice"] for each in saved(problem)] == ["same"]
-    for shown in ("nothing to undo", "'maybe' is not", "(strength unknown)", "numbered 1 to 1"):
+    for shown in ("nothing to undo", "'maybe' is not", "You prefer", "numbered 1 to 1"):
         assert shown in result.stderr
-    assert "(strength 3)" in result.stderr
+    assert "moderately better, 3 of 5" in result.stderr
     assert "Of the piped lines, 3 could not" in result.stderr
 
 
 def test_a_contradiction_is_shown_and_can_be_kept_by_undoing_its_cause(problem):
     write_answers(problem, prefers("cake", "tea", 2), prefers("tea", "water", 2))
     result = run(problem, lines=["n", "2", "3", "u 1"])
-    assert "contradicts what was said before: water is better than cake" in result.stderr
-    assert "Answer 2: tea is better than water (strength 2)" in result.stderr
+    assert 'Just now: You prefer "water" to "cake"' in result.stderr
+    assert 'Answer 2: You prefer "tea" to "water": somewhat better, 2 of 5' in result.stderr
     assert [(each["pair"], each["choice"]) for each in saved(problem)] == [
         (["tea", "water"], "first"),
         (["cake", "water"], "second"),
@@ -208,3 +208,28 @@ def test_output_replaces_an_earlier_output_but_no_problem_typed_by_hand(problem)
     assert answer(output, command="decide")["choice"]["dominant"] == ["risky"]
     answer(problem, *UTILITY, "--output", output)
     assert answer(output, command="decide")["choice"]["dominant"] == ["safe"]
+
+
+def test_piped_lines_meet_gambles_only_on_request_and_the_output_keeps_them(problem):
+    described = '[descriptions]\ntea = "A hot cup."\n'
+    problem.write_text(f'title = "Tea time"\n{RANKED}{described}')
+    shown = run(problem, lines=["2", "2", "5"]).stderr
+    for text in ("Tea time", "tea: A hot cup.", "hardly matters to you", "5  very much better"):
+        assert text in shown
+    assert answer(problem, lines=["1"])["status"] == "exhausted"
+
+    output = problem.with_name("out.toml")
+    result = run(problem, "--gambles", "--output", output, lines=["1 4", "1"])
+    assert "For certain: tea" in result.stderr
+    assert "'1 4' is not an answer" in result.stderr
+    assert 'Your answers point to "safe"' in result.stdout
+    assert saved(problem)[-1]["chance"] == 0.5
+    assert answer(output, command="decide")["regret"] == pytest.approx({"safe": 0, "risky": 0.5})
+
+    tolerant = answer(problem, "--tolerant")
+    assert tolerant["regret"] == pytest.approx({"safe": 0.1, "risky": 0.5})
+    assert (tolerant["minimax_regret"], tolerant["warning_codes"]) == (
+        ["safe"],
+        ["tolerant-answers"],
+    )
+    assert answer(problem)["tolerant"]

@@ -26,8 +26,10 @@ MOST_BYTES = 20_000_000  # far more than anyone types, and tomllib is slow
 _ENCODING_REMEDY = (
     "Save the file as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
 )
-_TOP = ("states", "acts", "beliefs", "preferences", "consequences", "version", "title")
-_TOP += ("utilities", "description", "descriptions")
+_TOP = (
+    *("states", "acts", "beliefs", "preferences", "consequences", "version", "title"),
+    *("utilities", "description", "descriptions"),
+)
 _GAMBLE = ("certain", "best", "worst", "low", "high")
 _WAYS = {
     "probabilities": ("probabilities", "contamination"),
@@ -115,7 +117,7 @@ def problem_from(content: dict[str, Any]) -> DecisionProblem:
     stated["utilities"] = _utilities(top.get("utilities", {}))
     stated["gambles"] = [_gamble(gamble, at) for at, gamble in enumerate(gambles, 1)]
     mentioned += [*stated["utilities"], *(name for row in stated["gambles"] for name in row[:3])]
-    words = {key: top[key] for key in ("description", "descriptions") if key in top}
+    words: dict[str, Any] = {key: top[key] for key in ("description", "descriptions") if key in top}
     words["title"] = str(top.get("title", ""))  # it may be a number, such as a year
     if "consequences" in top:
         system = PreferenceSystem(_names(top["consequences"], "consequences"), **stated)

@@ -53,8 +53,8 @@ def regret_of(
         sentence = (
             f"The greatest regret of {names.in_words(unknown)} is undetermined"
             f"{'' if least else ', and so is the minimax-regret choice'}: finding it exactly needs "
-            "too many vertices of the credal set. Merge states, or use a contamination in place "
-            "of intervals."
+            "too many vertices of the credal set, or too many programs. Drop acts, merge states, "
+            "or use a contamination in place of intervals."
         )
         warnings.append(Notice("regret-undetermined", sentence))
     greatest = {act: None if point is None else point.value for act, point in points.items()}

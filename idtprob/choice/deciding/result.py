@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import idtprob
 from idtprob.choice.deciding.regret import Regret
-from idtprob.choice.deciding.stated import stated_sections
+from idtprob.choice.deciding.stated import payoff_sections, stated_sections
 from idtprob.choice.deciding.turning import SwitchPoint, Turning, turning_of
 from idtprob.choice.deciding.witness import Witness, witness, witness_table
 from idtprob.choice.deciding.wording import (
@@ -190,12 +190,13 @@ class Choice(Result):
             diagram = dominance_chart(Order(self.names, self.dominates), "acts")
         sections: list[Section | Details] = [
             Section("How to read this", explanation=[_READING]),
-            lambda: stated_sections(self.problem),
+            lambda: payoff_sections(self.problem),
             Section("Which act dominates which?", act_table(self), chart=diagram),
             Section("What each criterion would choose", self._by_criterion(), (), [_ON_CRITERIA]),
         ]
         if not self.choice["dominant"]:
             sections += [*self._turning.sections(), *self._examples()]
+        sections.append(lambda: stated_sections(self.problem))
         if len(beliefs.states) > 1:
             simplex = Chart(lambda ax: idtprob.plots.credal_set(beliefs, ax=ax), _SIMPLEX)
             sections.append(Section("What is known about the states", chart=simplex))

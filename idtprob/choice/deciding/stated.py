@@ -13,8 +13,8 @@ from idtprob.solvers.choice.dominance.credal_sets import bound_in_words
 _MOST_COLUMNS, _MOST_ROWS = 8, 200  # what a page can hold, and what anyone would read
 
 
-def stated_sections(problem: DecisionProblem) -> Iterator[Section]:
-    """The payoff table, any descriptions, and what is known of states and consequences."""
+def payoff_sections(problem: DecisionProblem) -> Iterator[Section]:
+    """The payoff table, and any descriptions."""
     states = problem.beliefs.states[:_MOST_COLUMNS]
     rows = [[act, *map(_cell, row[: len(states)])] for act, row in problem.acts.items()]
     cut = len(states) < len(problem.beliefs.states)
@@ -24,6 +24,10 @@ def stated_sections(problem: DecisionProblem) -> Iterator[Section]:
     if problem.descriptions:
         meanings = Table(("Name", "Meaning"), list(problem.descriptions.items()))
         yield Section("What the names stand for", meanings)
+
+
+def stated_sections(problem: DecisionProblem) -> Iterator[Section]:
+    """What is known of the states and the consequences, if anything is."""
     stated = [*_on_states(problem), *_on_consequences(problem)]
     more = [f"There are {len(stated[_MOST_ROWS:]):,} more."] if stated[_MOST_ROWS:] else []
     if stated:

@@ -138,8 +138,8 @@ def strength_prompt(question: Question, choice: str) -> Prompt:
 def scale_in_words(labels: int) -> str:
     """What the two ends of the scale of strengths mean."""
     return (
-        f"1 is a difference that hardly matters to you, and {labels} is one as large as that "
-        "between the best and the worst outcome. Use the scale in the same way each time."
+        f"On this scale, 1 is a difference that hardly matters to you, and {labels} is about as "
+        "large as that between the best and the worst outcome. Use it in the same way each time."
     )
 
 

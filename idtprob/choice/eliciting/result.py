@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from idtprob.choice.deciding.decide import decide
 from idtprob.choice.deciding.regret import Regret, regret_of
 from idtprob.choice.deciding.result import act_table
-from idtprob.choice.deciding.stated import stated_sections
+from idtprob.choice.deciding.stated import payoff_sections, stated_sections
 from idtprob.choice.deciding.turning import SwitchPoint, Turning, turning_of
 from idtprob.choice.deciding.wording import Order, counted, hasse_chart, problem_size, rounded, span
 from idtprob.choice.eliciting.file_format import reply_fields, stated_in
@@ -28,8 +28,17 @@ from idtprob.solvers.choice.dominance.extremes import PersistentExtremes
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = ("round", "first", "second", "choice", "strength", "seconds", "in words")
-_COLUMNS += ("otherwise", "chance")
+_COLUMNS = (
+    "round",
+    "first",
+    "second",
+    "choice",
+    "strength",
+    "seconds",
+    "in words",
+    "otherwise",
+    "chance",
+)
 _READING = (
     "Each act leads to a consequence that depends on a state that is not yet known. The respondent "
     "compared consequences with each other or with gambles, and never gave a utility. Many "
@@ -218,7 +227,7 @@ class Elicitation(Result):
         answers = Table(("Number", "Answer"), rows) if rows else None
         sections: list[Section | Details] = [
             Section("How to read this", explanation=[_READING]),
-            lambda: stated_sections(self._stated),
+            lambda: [*payoff_sections(self._stated), *stated_sections(self._stated)],
             Section("What is known about the consequences", chart=hasse_chart(order, _ARROWS)),
             self._ranges,
             Section("The answers", answers, (), [self._scale() if rows else "There are none."]),

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from idtprob.choice.deciding.regret import regret_of
 from idtprob.choice.eliciting.file_format import SavedInterview
+from idtprob.core.progress import displayed
 from idtprob.models.choice.elicitation.questions import Question
 from idtprob.models.choice.elicitation.transcript import open_questions
 from idtprob.solvers.choice.elicitation.dominance_check import DominanceCheck
@@ -27,7 +28,9 @@ class State:
     @property
     def questions(self) -> list[Question]:
         """The open questions on order and strength. Once gambles have begun, those take over."""
-        begun = any(question.kind == "gamble" for question, _ in self.saved.replies)
+        begun = any(
+            q.kind == "gamble" and a.choice != "incomparable" for q, a in self.saved.replies
+        )
         return [] if begun and self._gambles and not self._everything else self._open
 
     @cached_property
@@ -44,7 +47,8 @@ class State:
     @cached_property
     def least_regret(self) -> float | None:
         """None past a size limit."""
-        regret = regret_of(self.check.problem)
+        with displayed(None):  # a line of progress would land among the questions
+            regret = regret_of(self.check.problem)
         return regret.greatest[regret.least[0]] if regret.least else None
 
     @cached_property

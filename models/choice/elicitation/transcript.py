@@ -98,9 +98,9 @@ class Transcript:
         for question, answer in self.replies:
             if question.kind == "gamble":
                 low, high = (round(question.chance + s * self.procedure.slack, 9) for s in (-1, 1))
-                if answer.choice in ("first", "same") and low >= 0:
+                if answer.choice in ("first", "same") and low > 0:
                     lows[question.consequences].append(low)
-                if answer.choice in ("second", "same") and high <= 1:
+                if answer.choice in ("second", "same") and high < 1:
                     highs[question.consequences].append(high)
         for certain, best, worst in lows | highs:
             below, above = (ends.get((certain, best, worst), []) for ends in (lows, highs))

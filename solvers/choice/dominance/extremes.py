@@ -24,6 +24,7 @@ from idtprob.solvers.choice.dominance.relaxation import MOST_ENTRIES, Relaxation
 _ROUNDING = 1e-14  # of the largest gain: what summing in double precision can leave
 _FEW_STATES = 9  # up to here the vertices cost no more than the relaxation
 _MOST_ROUNDS = 1000
+_ENTRIES_PER_PROGRAM = 25  # of a relaxation, which take about as long as one small program
 
 
 class GainPoint(NamedTuple):
@@ -44,12 +45,15 @@ def noise_in(problem: DecisionProblem) -> Floats:
 class Extremes:
     """The definition: one CVXPY program for each vertex of the credal set.
 
+    Attributes:
+        work: What the fast paths have solved so far, counted in small linear programs.
+
     Raises:
         InputError: The credal set is empty, the preferences are inconsistent or δ is too large.
     """
 
     def __init__(self, problem: DecisionProblem, delta: float = 0.0) -> None:
-        self.problem, self.utilities = problem, problem.utilities
+        self.problem, self.utilities, self.work = problem, problem.utilities, 0
         self.expectations = Expectations(problem.beliefs)
         self.centre, self.max_delta = centre(problem.preferences or problem.utilities)
         self.delta = checked_delta(delta, self.max_delta)
@@ -58,6 +62,10 @@ class Extremes:
     def least(self, gain: Floats, under: float = np.inf) -> GainPoint:
         """The least expected gain, and where it is reached; any point if none is ``under`` this."""
         return self._search(gain, None, under)
+
+    def guess(self, gain: Floats) -> float:
+        """An expected gain that is reached, and is often near the least. It costs little."""
+        return self._under(gain, self.centre).value
 
     def utility_ranges(self) -> Floats:
         """A row with the least utility of each consequence, and a row with the greatest."""
@@ -149,7 +157,11 @@ class PersistentExtremes(Extremes):
             total = total + best.utility
         raise SolverFailure("rounding hides whether one act is ever strictly better than another")
 
+    def guess(self, gain: Floats) -> float:
+        return self._under(gain, self.cheapest(self.expectations.typical @ gain)).value
+
     def cheapest(self, weights: Floats) -> Floats:
+        self.work += 1
         return self._program.optimum(np.append(weights, 0.0))[:-1]
 
     def _search(self, gain: Floats, threshold: int | None, under: float = np.inf) -> GainPoint:
@@ -178,6 +190,7 @@ class PersistentExtremes(Extremes):
         beliefs = _merged(self.problem.beliefs, group)
         if len(first) > _FEW_STATES and (beliefs.lower < beliefs.upper).any():
             relaxation = Relaxation(beliefs, self.utilities, (self.delta, self.delta))
+            self.work += min(relaxation.entries, MOST_ENTRIES) // _ENTRIES_PER_PROGRAM
             if relaxation.entries <= MOST_ENTRIES and futile(
                 relaxation.least(gain[first], beliefs.lower, beliefs.upper), worst
             ):

@@ -25,6 +25,9 @@ from idtprob.solvers.choice.dominance.extremes import (
 )
 from idtprob.solvers.choice.dominance.registered import one_utility
 
+# In small linear programs. It keeps what regrets add to a comparison of acts to some ten seconds.
+MOST_WORK, _WORK_PER_PAIR = 100_000, 10
+
 SOLVERS = SolverList("regret")
 
 
@@ -58,32 +61,41 @@ def _regrets(kind: type[Extremes], problem: RegretProblem) -> Regrets:
     known = np.eye(len(payoffs), dtype=bool) if problem.dominates is None else problem.dominates
     # A rival that another dominates never gains more than that one.
     undominated = ~(known & ~known.T).any(axis=0)
-    values = payoffs @ extremes.centre @ extremes.expectations.typical
+    rivals = [np.flatnonzero(undominated & ~row) for row in known]
+    guesses = [
+        np.array([-extremes.guess(payoffs[act] - payoffs[rival]) for rival in own])
+        for act, own in enumerate(rivals)
+    ]
+    floors = np.array([own.max(initial=0.0) for own in guesses])
+    allowed = extremes.work + MOST_WORK + _WORK_PER_PAIR * sum(map(len, rivals))
     points: list[GainPoint | None] = [None] * len(payoffs)
-    order = np.argsort(-values, kind="stable")
-    for act in track(order.tolist(), "Finding each act's greatest regret", len(order)):
-        rivals = order[(undominated & ~known[act])[order]]
+    # The likeliest choices come first, so that a limit is met only among the others.
+    order = np.argsort(floors, kind="stable").tolist()
+    for act in track(order, "Finding each act's greatest regret", len(order)):
+        # The sooner a large loss is found, the more rivals a bound rules out.
+        gains = payoffs[act] - payoffs[rivals[act][np.argsort(-guesses[act], kind="stable")]]
         with suppress(TooManyVertices):
-            points[act] = _greatest(extremes, payoffs[act] - payoffs[rivals])
+            points[act] = _greatest(extremes, gains, allowed)
     greatest = np.array([np.nan if point is None else point.value for point in points])
-    least = np.nanmin(greatest, initial=np.inf)
-    if np.isnan(greatest[undominated]).any() and least > 0:
-        return Regrets(greatest, points, np.zeros(len(payoffs), dtype=bool))
     noise = noise_in(problem.decision)
-    return Regrets(greatest, points, greatest - noise <= np.nanmin(greatest + noise))
+    least = np.nanmin(greatest + noise, initial=np.inf)
+    in_doubt = (np.isnan(greatest) & (floors - noise <= least)).any() and greatest[order[0]] != 0
+    return Regrets(greatest, points, (greatest - noise <= least) & (not in_doubt))
 
 
-def _greatest(extremes: Extremes, gains: Floats) -> GainPoint:
-    """The greatest loss in any of an act's ``gains`` over its rivals, and at least 0."""
+def _greatest(extremes: Extremes, gains: Floats, allowed: int) -> GainPoint | None:
+    """The greatest loss in an act's ``gains`` over its rivals; None past the work ``allowed``."""
     worst = GainPoint(0.0, extremes.expectations.typical, extremes.centre)
     for gain in gains:
+        if extremes.work > allowed:
+            return None
         point = extremes.least(gain, under=-worst.value)
         if -point.value > worst.value and extremes.sign(gain, *point[:2]) < 0:
             worst = point._replace(value=-point.value)
     return worst
 
 
-@SOLVERS.add("regret-expectations", one_utility)  # type: ignore[arg-type]
+@SOLVERS.add("regret-expectations", one_utility)
 def _with_known_utility(problem: RegretProblem) -> Regrets:
     """An upper expectation for each pair of acts, in closed form for intervals. No vertices."""
     return _regrets(KnownUtility, problem)

@@ -42,7 +42,8 @@ class Sensitivity:
 
     def __init__(self, extremes: Extremes) -> None:
         self._extremes, self._payoffs = extremes, extremes.problem.payoffs
-        self.utility, self.probability = self._central_utility(), self._central_probability()
+        self.utility = self._central_utility()
+        self.probability = self._central_probability()
         self._values = self._payoffs @ self.utility @ self.probability
         self.best, self._noise = int(self._values.argmax()), noise_in(extremes.problem)
 

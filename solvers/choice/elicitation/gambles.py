@@ -43,9 +43,9 @@ class GambleSearch:
 
     def _for_ends(self) -> Question | None:
         """A comparison of two consequences that could both be the best, or both the worst."""
-        for outranked in (self._above.any(axis=0), self._above.any(axis=1)):
+        for outranks in (self._above.T, self._above):
             for question in self._unranked:
-                if not outranked[self._pair(question)].any():
+                if not outranks[self._pair(question)].any():
                     return question
         return None
 

@@ -87,6 +87,19 @@ class Draw:
             equally_strong=[(a, b) for a, b in steps if gap[a] == gap[b]],
         )
 
+    def ranged(self, count):
+        """An order, ranges and a gamble, all of which are true of a hidden utility."""
+        rng, names = self.rng, [f"c{at}" for at in range(count)]
+        u = np.sort(rng.permutation(11)[:count])[::-1] / 10
+        ends = (u[:, None] + rng.integers(3, size=(count, 2)) * [-0.1, 0.1]).round(1).clip(0, 1)
+        tenths = 10 * (u[1] - u[-1]) / (u[0] - u[-1])
+        return PreferenceSystem(
+            names,
+            better=[pair for pair in combinations(names, 2) if rng.random() < 0.5],
+            utilities={name: ends[at] for at, name in enumerate(names) if rng.random() < 0.6},
+            gambles=[(names[1], names[0], names[-1], np.floor(tenths) / 10, np.ceil(tenths) / 10)],
+        )
+
     def polytope(self, count):
         centre, rows = self.rng.integers(-3, 4, count), self.rng.integers(-1, 2, (3, count))
         return UtilityPolytope(
