@@ -10,7 +10,6 @@ _FOR_LOGS = {
 _FOR_OTHER_PROBLEMS = {
     "ranking": "idtprob.solvers.choice.ranking.registered",
     "dominance": "idtprob.solvers.choice.dominance.registered",
-    "regret": "idtprob.solvers.choice.dominance.regret",
     "statistical": "idtprob.solvers.choice.statistical",
     "threshold-test": "idtprob.solvers.inference.threshold_test.registered",
     "risk-estimation": "idtprob.solvers.inference.risk.estimate",
@@ -19,6 +18,7 @@ _FOR_OTHER_PROBLEMS = {
     "near-optimal": "idtprob.solvers.inference.near_optimal.excess",
     "cost-matrix": "idtprob.solvers.inference.near_optimal.matrix",
     "noisy-cost-matrix": "idtprob.solvers.inference.near_optimal.noisy",
+    "regret": "idtprob.solvers.choice.dominance.regret",
 }
 
 registry = Registry(_FOR_LOGS | _FOR_OTHER_PROBLEMS)
