@@ -54,7 +54,7 @@ class SwitchPoint:
             )
         return (
             f"The choice turns on {quantity}. With all else at central values, {self.after} "
-            f"overtakes {self.before} if it {passes}."
+            f"overtakes {self.before} if that {self.kind} {passes}."
         )
 
 
