@@ -18,6 +18,7 @@ _FOR_OTHER_PROBLEMS = {
     "near-optimal": "idtprob.solvers.inference.near_optimal.excess",
     "cost-matrix": "idtprob.solvers.inference.near_optimal.matrix",
     "noisy-cost-matrix": "idtprob.solvers.inference.near_optimal.noisy",
+    "regret": "idtprob.solvers.choice.dominance.regret",
 }
 
 registry = Registry(_FOR_LOGS | _FOR_OTHER_PROBLEMS)

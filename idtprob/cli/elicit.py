@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from idtprob.cli import options
+from idtprob.cli import browser, options
 from idtprob.cli.options import option
 from idtprob.cli.output import Output
 from idtprob.core.errors import IdtprobError, InputError
@@ -45,6 +44,16 @@ def elicit(
     tolerance: Annotated[
         float | None, option("SECONDS", "Times this close say nothing; 1 by default.")
     ] = None,
+    tolerant: Annotated[
+        bool | None,
+        typer.Option(help="Allow for slips in strengths and gambles, and conclude less from them."),
+    ] = None,
+    gambles: Annotated[
+        bool | None,
+        typer.Option(
+            help="Ask about gambles if strengths cannot settle it. Default: unless piped."
+        ),
+    ] = None,
     order: Annotated[str, option("NAME", "guided or random.")] = "guided",
     earlier: Annotated[
         list[Path] | None,
@@ -63,6 +72,8 @@ def elicit(
     simulate: Annotated[
         str | None, option("A=1,B=0.4,...", "A simulated respondent with these utilities answers.")
     ] = None,
+    web: browser.Web = False,
+    port: browser.Port = None,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
     report: options.Report = None,
@@ -70,17 +81,22 @@ def elicit(
     """Ask about preferences until one act dominates. Every answer is saved as it is given."""
     import idtprob
     from idtprob.choice.deciding.problem_file import problem_to_toml
-    from idtprob.cli.dialogue import Dialogue, tell
+    from idtprob.choice.eliciting.prompts import result_in_words
+    from idtprob.cli.dialogue import Dialogue, at_terminal, tell
     from idtprob.core.files import replace_file
     from idtprob.core.names import keywords_for
 
     earlier = earlier or []
+    in_browser = browser.prepared(web, port, simulate)
     try:
         stated = idtprob.read_problem(problem, encoding=encoding)
         if save is None and simulate is None:
             save = problem.with_suffix(".interview.json")
         _check_targets(output, report, [problem, *filter(None, [save]), *earlier])
         respondent = None if simulate is None else _simulated(simulate, stated, save)
+        # Piped lines were written for questions known in advance, and a gamble would misread them.
+        if gambles is None and respondent is None and (web or at_terminal()) and labels != 1:
+            gambles = True
         settings = keywords_for(idtprob.Interview, locals())
         interview = idtprob.Interview(stated, stop=not ask_all, **settings)
     except IdtprobError as error:
@@ -95,7 +111,9 @@ def elicit(
     dialogue = Dialogue(interview)
     resume = f"Run the same command{'' if undo is None else ' without --undo'} to resume."
     try:
-        if respondent is None:
+        if in_browser is not None:
+            in_browser(interview, most_questions)
+        elif respondent is None:
             dialogue.run(most_questions)
         found = interview.run(respondent, most_questions) if respondent else interview.result()
     except KeyboardInterrupt:
@@ -103,7 +121,7 @@ def elicit(
         raise typer.Exit(_INTERRUPTED) from None
 
     warnings, next_steps = [], []
-    if dialogue.refused and not sys.stdin.isatty():
+    if dialogue.refused and not at_terminal():
         sentence = (
             f"Of the piped lines, {dialogue.refused:,} could not be recorded, and the next line "
             "answered the same question. Check that the answers are the ones meant."
@@ -112,6 +130,9 @@ def elicit(
     if save is not None and found.replies:
         lead = f"{resume} " if found.status == "paused" else ""
         next_steps.append(f"{lead}To correct an answer, add --undo with its number.")
+    plainly = []
+    if respondent is None and found.status != "paused":
+        plainly = [Section("In plain words", None, result_in_words(found))]
     how = ", add --output FILE.toml and give that file to decide."
     if output is not None:
         replace_file(output, _MARK + b"\n" + problem_to_toml(found.problem).encode())
@@ -120,7 +141,10 @@ def elicit(
         found,
         fields={"saved": save, "output": output},
         warnings=warnings,
-        closing=[Section("Next", None, [*next_steps, f"For every criterion of choice{how}"])],
+        closing=[
+            *plainly,
+            Section("Next", None, [*next_steps, f"For every criterion of choice{how}"]),
+        ],
         # Repeating --undo would withdraw another answer.
         command=re.sub(r" --undo[ =]\d+", "", options.command_line()),
     )

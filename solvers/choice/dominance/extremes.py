@@ -24,6 +24,7 @@ from idtprob.solvers.choice.dominance.relaxation import MOST_ENTRIES, Relaxation
 _ROUNDING = 1e-14  # of the largest gain: what summing in double precision can leave
 _FEW_STATES = 9  # up to here the vertices cost no more than the relaxation
 _MOST_ROUNDS = 1000
+_ENTRIES_PER_PROGRAM = 25  # of a relaxation, which take about as long as one small program
 
 
 class GainPoint(NamedTuple):
@@ -34,23 +35,42 @@ class GainPoint(NamedTuple):
     utility: Floats
 
 
+def noise_in(problem: DecisionProblem) -> Floats:
+    """By how much rounding, and the linear programs if any run, can move each act's value."""
+    reach = np.maximum(np.abs(problem.utilities.lower), np.abs(problem.utilities.upper))
+    precision = 1e-13 if problem.utilities.is_fixed else TOLERANCE
+    return precision * (np.abs(problem.payoffs) @ reach).max(axis=1)
+
+
 class Extremes:
     """The definition: one CVXPY program for each vertex of the credal set.
+
+    Attributes:
+        work: What the fast paths have solved so far, counted in small linear programs.
 
     Raises:
         InputError: The credal set is empty, the preferences are inconsistent or δ is too large.
     """
 
     def __init__(self, problem: DecisionProblem, delta: float = 0.0) -> None:
-        self.problem, self.utilities = problem, problem.utilities
+        self.problem, self.utilities, self.work = problem, problem.utilities, 0
         self.expectations = Expectations(problem.beliefs)
         self.centre, self.max_delta = centre(problem.preferences or problem.utilities)
         self.delta = checked_delta(delta, self.max_delta)
         self.reach = np.maximum(np.abs(self.utilities.lower), np.abs(self.utilities.upper))
 
-    def least(self, gain: Floats) -> GainPoint:
-        """The least expected gain, and where it is reached."""
-        return self._search(gain, None)
+    def least(self, gain: Floats, under: float = np.inf) -> GainPoint:
+        """The least expected gain, and where it is reached; any point if none is ``under`` this."""
+        return self._search(gain, None, under)
+
+    def guess(self, gain: Floats) -> float:
+        """An expected gain that is reached, and is often near the least. It costs little."""
+        return self._under(gain, self.centre).value
+
+    def utility_ranges(self) -> Floats:
+        """A row with the least utility of each consequence, and a row with the greatest."""
+        unit = np.eye(len(self.centre))
+        return np.array([[self.cheapest(sign * row) @ row for row in unit] for sign in (1, -1)])
 
     def below(self, gain: Floats, *, or_zero: bool = False) -> GainPoint | None:
         """A point where the expected gain is negative (or else 0), if there is one."""
@@ -68,17 +88,18 @@ class Extremes:
         noise = TOLERANCE * probability @ size + _ROUNDING * size.max()
         return int(value > noise) - int(value < -noise)
 
-    def _search(self, gain: Floats, threshold: int | None) -> GainPoint:
+    def _search(self, gain: Floats, threshold: int | None, under: float = np.inf) -> GainPoint:
         """The least point; or any whose sign is under ``threshold``, if one is given and exists."""
         points = (self._at(gain, vertex) for vertex in self._vertices)
         return min(points, key=lambda point: point.value)
 
     def _at(self, gain: Floats, probability: Floats) -> GainPoint:
         weights = probability @ gain
-        utility = self._cheapest(weights)
+        utility = self.cheapest(weights)
         return GainPoint(float(weights @ utility), probability, utility)
 
-    def _cheapest(self, weights: Floats) -> Floats:
+    def cheapest(self, weights: Floats) -> Floats:
+        """A utility of least ``weights @ u``."""
         from idtprob.solvers.choice.programs import utility_program
 
         scaled = weights / (np.abs(weights).max() or 1.0)
@@ -99,7 +120,7 @@ class Extremes:
 class KnownUtility(Extremes):
     """With one utility, every question is a lower expectation."""
 
-    def _search(self, gain: Floats, threshold: int | None) -> GainPoint:
+    def _search(self, gain: Floats, threshold: int | None, under: float = np.inf) -> GainPoint:
         return self._under(gain, self.centre)
 
     def tie(self, gain: Floats) -> Floats | None:
@@ -136,10 +157,14 @@ class PersistentExtremes(Extremes):
             total = total + best.utility
         raise SolverFailure("rounding hides whether one act is ever strictly better than another")
 
-    def _cheapest(self, weights: Floats) -> Floats:
+    def guess(self, gain: Floats) -> float:
+        return self._under(gain, self.cheapest(self.expectations.typical @ gain)).value
+
+    def cheapest(self, weights: Floats) -> Floats:
+        self.work += 1
         return self._program.optimum(np.append(weights, 0.0))[:-1]
 
-    def _search(self, gain: Floats, threshold: int | None) -> GainPoint:
+    def _search(self, gain: Floats, threshold: int | None, under: float = np.inf) -> GainPoint:
         best = self._under(gain, self.centre)
 
         def found() -> bool:
@@ -147,11 +172,11 @@ class PersistentExtremes(Extremes):
 
         def futile(bound: float, probability: Floats) -> bool:
             if threshold is None:
-                return self.sign(gain, bound - best.value, probability) >= 0
+                return self.sign(gain, bound - min(best.value, under), probability) >= 0
             return self.sign(gain, bound, probability) >= threshold
 
         while not found():
-            step = self._under(gain, self._cheapest(best.probability @ gain))
+            step = self._under(gain, self.cheapest(best.probability @ gain))
             if self.sign(gain, step.value - best.value, step.probability) >= 0:
                 break
             best = step
@@ -165,6 +190,7 @@ class PersistentExtremes(Extremes):
         beliefs = _merged(self.problem.beliefs, group)
         if len(first) > _FEW_STATES and (beliefs.lower < beliefs.upper).any():
             relaxation = Relaxation(beliefs, self.utilities, (self.delta, self.delta))
+            self.work += min(relaxation.entries, MOST_ENTRIES) // _ENTRIES_PER_PROGRAM
             if relaxation.entries <= MOST_ENTRIES and futile(
                 relaxation.least(gain[first], beliefs.lower, beliefs.upper), worst
             ):
@@ -177,7 +203,7 @@ class PersistentExtremes(Extremes):
             if found() or futile(bounds[at], worst):
                 break
             weights = vertices[at] @ gain[first]
-            utility = self._cheapest(weights)
+            utility = self.cheapest(weights)
             if weights @ utility < best.value:
                 best = self._under(gain, utility)
         return best
@@ -185,7 +211,7 @@ class PersistentExtremes(Extremes):
     def _floor(self, weights: Floats) -> float:
         used = np.flatnonzero(weights)
         if (key := used.tobytes() + weights[used].tobytes()) not in self._floors:
-            self._floors[key] = float(weights @ self._cheapest(weights))
+            self._floors[key] = float(weights @ self.cheapest(weights))
         return self._floors[key]
 
 
