@@ -89,7 +89,7 @@ def question_prompt(problem: DecisionProblem, question: Question) -> Prompt:
     if question.kind == "strength":
         return strength_prompt(question, "first")
     if question.kind == "equal":
-        steps = tuple(f"{better} over {worse}" for better, worse in question.among)
+        steps = tuple(f"{_quoted(better)} over {_quoted(worse)}" for better, worse in question.among)
         options = Option(Answer("same"), "Yes"), Option(Answer("different"), "No")
         notes = ("You gave these preferences the same strength:", *steps)
         return Prompt("Are they all exactly as strong?", notes, options)
@@ -123,7 +123,7 @@ def strength_prompt(question: Question, choice: str) -> Prompt:
         notes = [
             f"These all have strength {dotted(question.within)}. Use the whole scale again to tell "
             "them apart; more may join them.",
-            *("{} over {}".format(*step) for step in question.among),
+            *(" over ".join(map(_quoted, step)) for step in question.among),
         ]
     elif question.kind == "strength":
         notes.insert(0, f"It follows that {_quoted(better)} is better than {_quoted(worse)}.")
@@ -202,7 +202,7 @@ def result_in_words(found: Elicitation) -> tuple[str, ...]:
     elif found.status == "paused":
         sentences = ["Your answers so far do not settle the choice.", "More questions may."]
     else:
-        why = "More questions of this kind would not."
+        why = "No question is left that could settle it."
         if found.status == "unsettleable":
             why = "It depends on chances that are not known closely enough."
         sentences = ["Your answers do not settle the choice.", why]
