@@ -50,7 +50,7 @@ def plain_seconds(ranking: idtprob.Ranking, rng: np.random.Generator) -> tuple[f
     for pair in ranking.pairs:
         vectors = Vectors.of(table, [table.position(pair.a), table.position(pair.b)])
         polytope = vectors.system().polytope
-        gained, lost = rng.permutation(vectors.index.ravel()).reshape(2, 1, cases)
+        gained, lost = rng.permutation(np.concatenate(vectors.index)).reshape(2, 1, cases)
         weights = signed_counts(gained, lost, len(vectors.points))[0] / cases
         start = time.process_time()
         solve_checked(utility_program(polytope, weights, pair.delta))

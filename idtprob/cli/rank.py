@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,13 +11,12 @@ from idtprob.cli import options
 from idtprob.cli.options import option
 from idtprob.cli.output import Output
 from idtprob.cli.tables import FORMATS, TableFlags, reads_table
+from idtprob.core.errors import InputError
 
 
 @reads_table("TABLE", f"The results: {FORMATS}")
 def rank(
     file: TableFlags,
-    item: Annotated[str, options.column("What is ranked, such as the classifier.")],
-    case: Annotated[str, options.column("What each item was tried on, such as the data set.")],
     criterion: Annotated[
         list[str],
         option(
@@ -25,6 +25,25 @@ def rank(
             "write 'speed:max:ordinal=slow<ok<fast'.",
         ),
     ],
+    item: Annotated[
+        list[str] | None, options.column("What is ranked. Repeat it if several columns name that.")
+    ] = None,
+    case: Annotated[
+        str | None, options.column("What each item was tried on, such as the data set.")
+    ] = None,
+    wide: Annotated[
+        str | None, option("items|cases", "What the other columns are, with one --criterion.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, options.column("Leave this out of a wide table. Repeatable.")
+    ] = None,
+    failed: Annotated[
+        str | None, option("worst", "A missing result counts as the worst on its case.")
+    ] = None,
+    exchange: Annotated[
+        list[str] | None,
+        option("RATE", "What a gain is worth, as in '0.01 accuracy >= 60 duration'. Repeatable."),
+    ] = None,
     name_column: Annotated[str | None, options.column("Long format: names the criterion.")] = None,
     value_column: Annotated[str | None, options.column("Long format: holds the result.")] = None,
     delta: Annotated[
@@ -35,11 +54,28 @@ def rank(
     ] = None,
     scope: Annotated[str, option("pair|all", "A preference system per pair, or one.")] = "pair",
     permutations: Annotated[
-        int, typer.Option(help="Resamples per pair; 0 skips the tests.")
-    ] = 1000,
+        int | None,
+        typer.Option(help="Resamples per pair; 0 skips the tests. By default, enough to reject."),
+    ] = None,
     scheme: Annotated[
-        str, option("paired|pooled", "Swap results within cases, or pool them all.")
+        str,
+        option(
+            "paired|pooled|independent",
+            "Swap results within cases; pool them; or take items as samples, without --case.",
+        ),
     ] = "paired",
+    pairs: Annotated[
+        str | None,
+        option(
+            "all|front", "Compare all, or just enough for the front, as is usual past 100 items."
+        ),
+    ] = None,
+    friedman: Annotated[
+        bool, typer.Option("--friedman", help="Add Friedman's and Nemenyi's tests by criterion.")
+    ] = False,
+    export: Annotated[
+        list[Path] | None, option("FILE", "Write the leaderboard as .csv, .md or .tex. Repeatable.")
+    ] = None,
     candidate: Annotated[
         str | None, option("NAME", "Only this item's pairs, and whether it lies in the front.")
     ] = None,
@@ -63,8 +99,27 @@ def rank(
     utility that agrees with the criteria. Permutation tests say what holds beyond the sample.
     """
     import idtprob
+    from idtprob.choice.ranking.export import check_export_path
     from idtprob.core.names import keywords_for
-    from idtprob.tables.reader import results_from
+    from idtprob.tables.results import results_from
 
-    table = results_from(file.table, criteria=criterion, **keywords_for(results_from, locals()))
-    return Output(idtprob.rank(table, **keywords_for(idtprob.rank, locals())))
+    has_cases = case is not None or (wide or "").lower() == "cases"
+    if has_cases and scheme.lower() == "independent":
+        raise InputError("Independent samples share no cases. Leave out --case or --wide cases.")
+    if not has_cases and scheme.lower() != "independent":
+        raise InputError(
+            "Name the column of cases with --case. If each case has a column, add --wide cases; if "
+            "the items are separate samples, --scheme independent."
+        )
+    for path in export or ():
+        check_export_path(path)
+        if path.exists() and file.log and file.log.exists() and path.samefile(file.log):
+            raise InputError("--export would replace the table of results. Choose another name.")
+
+    table = results_from(
+        file.table, keywords_for(idtprob.ResultsTable, locals()) | {"criteria": criterion}
+    )
+    ranking = idtprob.rank(table, **keywords_for(idtprob.rank, locals()))
+    for path in export or ():
+        ranking.export(path)
+    return Output(ranking)

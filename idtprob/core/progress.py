@@ -28,6 +28,26 @@ def track(steps: Iterable[T], description: str, total: int) -> Iterable[T]:
     return steps if display is None else display(steps, description, total)
 
 
+def is_shown() -> bool:
+    """Whether a person sees the progress, and so what ``announce`` says."""
+    return isinstance(_display.get(None), _ProgressLine)
+
+
+def announce(sentence: str) -> None:
+    """Say at once what someone should know before they wait."""
+    if isinstance(line := _display.get(None), _ProgressLine):
+        line.clear()
+        print(sentence, file=sys.stderr, flush=True)
+
+
+def duration(seconds: float) -> str:
+    """An expected time, in round words."""
+    for unit, length in (("hours", 3600), ("minutes", 60)):
+        if seconds >= 1.5 * length:
+            return f"about {seconds / length:,.0f} {unit}"
+    return f"about {max(5, 5 * round(seconds / 5))} seconds"
+
+
 @contextmanager
 def displayed(display: Display | None) -> Iterator[None]:
     """Send the steps tracked inside the block through ``display``."""

@@ -6,11 +6,13 @@ from .draws import posterior as posterior
 from .families import classes as classes
 from .intervals import forest as forest
 from .matrices import cost_matrix as cost_matrix
+from .mean_ranks import critical_difference as critical_difference
 from .orders import hasse as hasse
 from .rates import decisions as decisions
 from .regression import conditions as conditions
 from .regression import effects as effects
 from .replays import predictive as predictive
+from .resampled import contamination as contamination
 from .resampled import permutation_test as permutation_test
 from .simplex import credal_set as credal_set
 from .traces import paths as paths

@@ -23,6 +23,21 @@ class ColumnList(str):
     """Names with commas between them, as a flag takes. Only the header can tell them apart."""
 
 
+class OtherColumns(str):
+    """Stands for every named column of the header, ``apart_from`` some."""
+
+    apart_from: Sequence[str]
+
+    def __new__(cls, apart_from: Sequence[str]) -> OtherColumns:
+        others = super().__new__(cls)
+        others.apart_from = apart_from
+        return others
+
+
+class UnknownColumn(InputError):
+    """The header lacks a column that was asked for."""
+
+
 @dataclass(frozen=True)
 class Cells:
     """A header and the rows below it.
@@ -66,7 +81,7 @@ def naming_sheet(title: str | None) -> Iterator[None]:
     except InputError as error:
         if title is None:
             raise
-        raise InputError(f"Sheet {quote(title)}: {error}") from error.__cause__
+        raise type(error)(f"Sheet {quote(title)}: {error}") from error.__cause__
 
 
 def holds_numbers(column: pd.Series) -> bool:
@@ -93,10 +108,12 @@ def quote(cell: str) -> str:
 
 def guess_header(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> HeaderGuess:
     """Pick the first row that names most of ``columns``; if none names any, the first widest."""
+    columns = [name for name in columns if not isinstance(name, OtherColumns)]
     best = HeaderGuess((0, 0), 0)
     for position, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
         names = [folded(cell) for cell in row if cell.strip()]
-        matches = len(set(map(folded, column_names(columns, row))).intersection(names))
+        offered = map(folded, _header_names(row) if names else ())
+        matches = len(set(map(folded, column_names(columns, row))).intersection(offered))
         # Width only tells a header from a one-cell title, which may be a column's name too.
         quality = (matches, min(len(names), 2) if matches else len(names))
         if quality > best.quality:
@@ -105,12 +122,15 @@ def guess_header(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> Heade
 
 
 def column_names(columns: Iterable[str], header: Sequence[str]) -> list[str]:
-    """The requested names, with each ``ColumnList`` split into its own."""
-    return [
-        name
-        for entry in columns
-        for name in (split_names([entry], header) if isinstance(entry, ColumnList) else [entry])
-    ]
+    """The requested names, with each ``ColumnList`` and ``OtherColumns`` replaced by its own."""
+    found = []
+    for entry in columns:
+        if isinstance(entry, OtherColumns):
+            taken = {"", *map(folded, entry.apart_from)}
+            found += [cell.strip() for cell in header if folded(cell) not in taken]
+        else:
+            found += split_names([entry], header) if isinstance(entry, ColumnList) else [entry]
+    return found
 
 
 def locate_identifiers(
@@ -123,8 +143,8 @@ def locate_identifiers(
 
 def locate_columns(header: Sequence[str], columns: Sequence[str]) -> dict[str, int]:
     """Give the position in ``header`` of each requested name."""
-    names = [cell.strip() for cell in header]
-    if not any(names):
+    names = _header_names(header)
+    if not "".join(header).strip():
         raise InputError(
             f"The file is empty, or its first {HEADER_SEARCH_ROWS} rows are. "
             "It needs a header row with the data below it."
@@ -134,7 +154,9 @@ def locate_columns(header: Sequence[str], columns: Sequence[str]) -> dict[str, i
         found = [at for at, name in enumerate(names) if name == wanted.strip()]
         found = found or [at for at, name in enumerate(names) if folded(name) == folded(wanted)]
         if not found or not wanted.strip():
-            raise InputError(_describe_missing(wanted, [name for name in names if name]))
+            raise UnknownColumn(
+                _describe_missing(wanted, [cell for cell in header if cell.strip()])
+            )
         if len(found) > 1:
             places = " and ".join(f"column {at + 1} ({quote(names[at])})" for at in found[:2])
             raise InputError(
@@ -147,14 +169,18 @@ def locate_columns(header: Sequence[str], columns: Sequence[str]) -> dict[str, i
 def name_columns(header: Sequence[str], requested: dict[str, int]) -> dict[str, int]:
     """Give every column a distinct name, in the file's order, requested ones as they were typed."""
     positions = dict(requested)
-    for at, cell in enumerate(header):
+    for at, name in enumerate(_header_names(header)):
         if at in requested.values():
             continue
-        name = cell.strip() or f"column {at + 1}"
         while name in positions:
             name += f" (column {at + 1})"
         positions[name] = at
     return dict(sorted(positions.items(), key=lambda item: item[1]))
+
+
+def _header_names(header: Sequence[str]) -> list[str]:
+    """A column without a name, such as a saved index, goes by its place."""
+    return [cell.strip() or f"column {at}" for at, cell in enumerate(header, 1)]
 
 
 def _describe_missing(wanted: str, names: list[str]) -> str:

@@ -1,17 +1,14 @@
-"""Turn a file into a DataFrame or a table of results: name, check and type its columns."""
+"""Turn a file into a DataFrame: name, check and type its columns."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from idtprob.core.criteria import Criterion, parse_criteria
 from idtprob.core.errors import InputError
-from idtprob.core.names import as_list, folded, keywords_for
-from idtprob.core.results_table import ResultsTable, named_columns
+from idtprob.core.names import as_list, folded
 from idtprob.tables.cells import (
     Cells,
     column_names,
@@ -33,6 +30,10 @@ from idtprob.tables.numbers import (
     read_numbers,
 )
 from idtprob.tables.stray_rows import refuse_notes, refuse_repeated_header, refuse_totals
+
+
+class NotANumber(InputError):
+    """A column that was asked for has a cell that cannot be read as one."""
 
 
 def read_table(
@@ -72,7 +73,9 @@ def read_table(
     columns = [*columns, *numeric, *text, *categorical]
     cells = read_cells(Path(path), columns, [*text, *categorical], encoding, sheet)
     with naming_sheet(cells.sheet):
-        text, categorical = (column_names(own, cells.header) for own in (text, categorical))
+        numeric, text, categorical = (
+            column_names(own, cells.header) for own in (numeric, text, categorical)
+        )
         for name in set(numeric) & set(categorical):
             raise InputError(f"Column {quote(name)} must hold numbers, so it is not categorical.")
         table = _typed(cells, columns, numeric, [*text, *categorical], as_list(missing))
@@ -118,51 +121,9 @@ def _typed(
                 continue
             if name in requested:
                 row, complaint = reading.problem
-                raise InputError(f"Row {row}, column {quote(name)}: {complaint}")
+                raise NotANumber(f"Row {row}, column {quote(name)}: {complaint}")
         table[name] = body[at].mask(is_blank(body[at]))
     return pd.DataFrame(table, copy=False).rename_axis("row")
-
-
-def read_results(
-    path: str | Path,
-    *,
-    item: str,
-    case: str,
-    criteria: str | Iterable[str],
-    name_column: str | None = None,
-    value_column: str | None = None,
-    drop_missing: bool = False,
-    encoding: str = "utf-8",
-    sheet: str | None = None,
-    missing: str | Sequence[str] = (),
-) -> ResultsTable:
-    """A ``ResultsTable``, with the same arguments, from any file that ``read_table`` reads."""
-    read = partial(read_table, path, encoding=encoding, sheet=sheet, missing=missing)
-    return results_from(read, **keywords_for(results_from, locals()))
-
-
-def results_from(
-    read: Callable[..., pd.DataFrame],
-    *,
-    item: str,
-    case: str,
-    criteria: str | Iterable[str],
-    name_column: str | None,
-    value_column: str | None,
-    drop_missing: bool,
-) -> ResultsTable:
-    """``read_results``, where ``read`` is ``read_table`` for one file."""
-    criteria = criteria if isinstance(criteria, str) else list(criteria)
-    parsed = parse_criteria(criteria)
-    columns = named_columns(item, case, parsed, name_column, value_column)
-    long = name_column is not None and value_column is not None
-    worded = [criterion.name for criterion in parsed if criterion.levels]
-    text = columns if long else [item, case, *worded]
-    numeric = [] if long else [criterion.name for criterion in parsed if not criterion.ordinal]
-    frame = read(columns=columns, numeric=numeric, text=text)
-    if long:
-        frame[value_column] = _values(frame[name_column], frame[value_column], parsed)
-    return ResultsTable(frame, **keywords_for(ResultsTable, locals()))
 
 
 def _emptied(column: pd.Series, missing: Sequence[object]) -> pd.Series:
@@ -211,22 +172,3 @@ def _decimal_mark(body: pd.DataFrame, expects_point: bool) -> str | None:
     if not shown and expects_point:
         return "."
     return shown.pop() if len(shown) == 1 else None
-
-
-def _values(names: pd.Series, cells: pd.Series, criteria: Iterable[Criterion]) -> pd.Series:
-    """One column holds every criterion, so words, percentages and numbers are read apart."""
-    cells = cells.fillna("").astype(str)
-    marks = decimal_marks_shown(cells.unique())
-    mark = marks.pop() if len(marks) == 1 else None
-    values, names = cells.astype(object), names.map(folded)
-    for criterion in criteria:
-        own = (names == folded(criterion.name)).to_numpy()
-        if criterion.levels or not own.any():
-            continue
-        reading = read_numbers(cells[own], mark)
-        if reading.problem is None:
-            values[own] = reading.values
-        elif reading.values.notna().any():  # all words get the advice to list levels instead
-            row, complaint = reading.problem
-            raise InputError(f"Row {row}, column {quote(str(cells.name))}: {complaint}")
-    return values

@@ -35,36 +35,38 @@ class Vectors:
     It is small enough to send to a worker, and determines the preference system.
 
     Attributes:
-        points: A row per vector. Ordinal criteria are ranks.
-        index: For each item and case, its row of ``points``.
+        points: A row per vector. Ordinal criteria are ranks, and metric ones that exchange rates
+            join are replaced by their extreme weighings.
+        index: For each item, the row of ``points`` that it has on each case.
     """
 
     points: Floats
-    index: Integers
+    index: tuple[Integers, ...]
     ordinal: Booleans
     tolerance: Floats
 
     @classmethod
     def of(cls, table: ResultsTable, items: Sequence[int]) -> Vectors:
-        ordinal = np.array([criterion.ordinal for criterion in table.criteria])
-        scores = table.scores[list(items)]
-        flat = scores.reshape(-1, len(ordinal))
+        samples = [table.samples[at] for at in items]
+        flat = np.vstack(samples)
+        flat, ordinal = table._weighed(np.vstack([flat, flat.min(axis=0), flat.max(axis=0)]))
         tolerance = np.where(ordinal, 0.0, tolerances(flat))
         merged = np.empty_like(flat)
         for at, column in enumerate(flat.T):
-            cluster, least = _clusters(column, tolerance[at])
+            cluster, least = clusters(column, tolerance[at])
             merged[:, at] = cluster if ordinal[at] else least[cluster]
-        with_ends = np.vstack([merged, merged.min(axis=0), merged.max(axis=0)])
-        points, index = np.unique(with_ends, axis=0, return_inverse=True)
+        points, index = np.unique(merged, axis=0, return_inverse=True)
         if len(points) > MOST_VECTORS + 2:
             remedy = "Use fewer cases, or round the metric criteria."
             if len(items) > 2:
                 remedy = "Use --scope pair (scope='pair' in Python), or fewer items or cases."
             raise InputError(
                 f"One preference system holds at most {MOST_VECTORS:,} distinct vectors of "
-                f"results, and {len(items)} items on {len(table.cases):,} cases have more. {remedy}"
+                f"results, and {len(items)} items on {max(map(len, samples)):,} cases have "
+                f"more. {remedy}"
             )
-        return cls(points, index.ravel()[:-2].reshape(scores.shape[:2]), ordinal, tolerance)
+        *own, _ = np.split(index.ravel(), np.cumsum([len(sample) for sample in samples]))
+        return cls(points, tuple(own), ordinal, tolerance)
 
     def __hash__(self) -> int:
         return hash(self.points.tobytes())
@@ -114,7 +116,7 @@ class Vectors:
             if ordinal:
                 sizes += [column[upper], -column[lower]]
             else:
-                sizes.append(_clusters(column[upper] - column[lower], within)[0])
+                sizes.append(clusters(column[upper] - column[lower], within)[0])
         return np.column_stack(sizes).astype(np.intp)
 
     def _once(self, rows: np.ndarray) -> np.ndarray:
@@ -133,7 +135,7 @@ def results_system(
     One improvement is stronger than another if it is at least as large on every metric criterion,
     and spans the other's levels on every ordinal one (R₂). The worst and best value of each
     criterion make a bottom and a top. The source is Jansen's slides, *Decision Making under Complex
-    Information*, whose R₂ leaves out the ordinal criteria.
+    Information*, whose R₂ leaves out the ordinal criteria. The table's exchange rates widen both.
 
     Args:
         items: Those to include. By default, all.
@@ -147,10 +149,12 @@ def results_system(
         raise InputError("Name at least one item.")
     vectors = Vectors.of(table, chosen)
     names = ["bottom", *["top"] * (len(vectors.points) - 1)]
-    for point, at in zip(*np.unique(vectors.index, return_index=True), strict=True):
-        item, case = divmod(int(at), len(table.cases))
-        names[point] = f"{table.items[chosen[item]]!r} on {table.cases[case]!r}"
-    acts = zip(chosen, vectors.index, strict=True)
+    acts = list(zip(chosen, vectors.index, strict=True))
+    for at, own in reversed(acts):
+        for case, point in reversed(
+            list(zip(table.cases or range(1, len(own) + 1), own, strict=True))
+        ):
+            names[point] = f"{table.items[at]!r} on {case!r}"
     return vectors.system(names), {table.items[at]: [names[i] for i in own] for at, own in acts}
 
 
@@ -159,7 +163,7 @@ def tolerances(values: Floats) -> Floats:
     return np.maximum(TOLERANCE * np.ptp(values, axis=0), _ROUNDING * np.abs(values).max(axis=0))
 
 
-def _clusters(values: Floats, tolerance: float) -> tuple[Integers, Floats]:
+def clusters(values: Floats, tolerance: float) -> tuple[Integers, Floats]:
     """The rank of each value once neighbours within the tolerance are merged, and their least."""
     distinct, at = np.unique(values, return_inverse=True)
     starts = np.diff(distinct, prepend=-np.inf) > tolerance

@@ -72,9 +72,9 @@ def margin_program(
     scope = one_of("scope", scope, ("pair", "all"))
     pair = [table.position(a), table.position(b)]
     vectors = Vectors.of(table, pair if scope == "pair" else range(len(table.items)))
-    gained, lost = vectors.index if scope == "pair" else vectors.index[pair]
+    gained, lost = vectors.index if scope == "pair" else (vectors.index[at] for at in pair)
     weights = signed_counts(gained[None], lost[None], len(vectors.points))[0]
-    return utility_program(vectors.system().polytope, weights / len(table.cases), delta)
+    return utility_program(vectors.system().polytope, weights / len(gained), delta)
 
 
 def utility_program(utilities: UtilityPolytope, weights: Floats, delta: float) -> cp.Problem:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_DOWN, Context
 from functools import cached_property, lru_cache
-from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ from idtprob.solvers.choice.ranking.problem import (
 if TYPE_CHECKING:  # workers import this module, and do without pandas
     from idtprob.core.results_table import ResultsTable
 
-MOST_PERMUTATIONS = 200_000  # enough for α = 0.05 over the 9,900 ordered pairs of 100 items
+MOST_PERMUTATIONS = 5_000_000  # enough for α = 0.05 over the 249,500 ordered pairs of 500 items
 _THIS_PROCESS = Workers()
 
 TIE = 1e-9
@@ -51,6 +50,7 @@ class RankSettings:
     seed: int
     solver: str | None
     registry: Registry
+    stop_early: bool = False
     workers: Workers = _THIS_PROCESS
 
     def solve(self, problem: MarginProblem) -> tuple[Margins, str]:
@@ -80,12 +80,12 @@ class PairComparison:
     Attributes:
         sides: Each item's vector on each case.
         margins: Of each item over the other. NaN if δ is too large.
-        witnesses: For each margin, its utility of each item's result on each case.
+        witnesses: For each margin, the utility of every vector that attains it.
     """
 
     items: tuple[int, int]
     vectors: Vectors
-    sides: Integers
+    sides: tuple[Integers, Integers]
     delta: float
     limit: DeltaLimit
     margins: Floats = field(default_factory=lambda: np.full(2, np.nan))
@@ -94,6 +94,14 @@ class PairComparison:
 
     def dominates(self, side: int) -> bool:
         return bool(self.margins[side] >= -TIE)
+
+    def utilities(self, side: int) -> tuple[Floats, Floats]:
+        """This side's results and the other's, under the utility least favourable to this one."""
+        utility = self.witnesses[side]
+        return utility[self.sides[side]], utility[self.sides[1 - side]]
+
+    def strictly_dominates(self, side: int) -> bool:
+        return self.dominates(side) and not self.dominates(1 - side)
 
 
 class PairwiseDominance:
@@ -104,13 +112,10 @@ class PairwiseDominance:
         self.positions = range(len(table.items))
         self._shared = Vectors.of(table, self.positions) if settings.scope == "all" else None
 
-    def compare(
-        self, pairs: Sequence[tuple[int, int]], *, find_limit: bool = True
-    ) -> list[PairComparison]:
+    def compare(self, pairs: Sequence[tuple[int, int]]) -> list[PairComparison]:
         # All are posed before any is solved, so that a pair past the limit is refused at once.
         systems = [self._shared or Vectors.of(self.table, pair) for pair in pairs]
-        limit = None if find_limit else _UNLIMITED
-        batches = [[pair] for pair in pairs]
+        limit, batches = None, [[pair] for pair in pairs]
         if self._shared:
             limit = self._shared_limit
             batches = [list(pairs[at : at + _BATCH]) for at in range(0, len(pairs), _BATCH)]
@@ -124,24 +129,37 @@ class PairwiseDominance:
             raise self._too_large(min(found, key=lambda pair: pair.limit.max_delta))
         return found
 
-    def front(self, known: Sequence[PairComparison]) -> list[int]:
-        """The items that none strictly dominates. Pairs not ``known`` are compared if need be."""
+    def front(
+        self, known: Sequence[PairComparison], best_first: Sequence[int]
+    ) -> tuple[list[int], list[PairComparison]]:
+        """The items that none strictly dominates, and the pairs not ``known`` that this compared.
+
+        One rival that dominates an item settles it, so each meets its rivals from the best down.
+        """
         compared, dominated = {pair.items for pair in known}, {b for _, b in strict_order(known)}
-        plain = not (self.settings.delta or self.settings.delta_fraction)
-        means = self.table.scores.mean(axis=1)
-        slack = 1e-6 * np.abs(self.table.scores).max(axis=(0, 1))
-        for item in self.positions:
+        weighed = [self.table._weighed(sample)[0] for sample in self.table.samples]
+        means = np.array([sample.mean(axis=0) for sample in weighed])
+        slack = 1e-6 * np.abs(np.vstack(weighed)).max(axis=0)
+        if self.settings.delta or self.settings.delta_fraction:
+            slack = np.inf
+
+        def pairs_of(item: int) -> Iterator[tuple[int, int]]:
             # At δ = 0 each criterion is a utility by itself, so a worse mean rules dominance out.
-            could_win = (means >= means[item] - slack).all(axis=1) | (not plain)
-            pairs = [
-                pair
-                for pair in combinations(self.positions, 2)
-                if item in pair and pair not in compared and could_win[sum(pair) - item]
-            ]
-            if pairs and item not in dominated:
-                dominated |= {b for _, b in strict_order(self.compare(pairs, find_limit=not plain))}
-                compared.update(pairs)
-        return [item for item in self.positions if item not in dominated]
+            could_win = (means >= means[item] - slack).all(axis=1)
+            for rival in best_first:
+                pair = min(item, rival), max(item, rival)
+                if rival != item and could_win[rival] and pair not in compared:
+                    compared.add(pair)
+                    yield pair
+
+        waiting = {item: pairs_of(item) for item in self.positions}
+        found: list[PairComparison] = []
+        while True:
+            turns = (next(own, None) for item, own in waiting.items() if item not in dominated)
+            if not (pairs := [pair for pair in turns if pair is not None]):
+                return [item for item in self.positions if item not in dominated], found
+            found += (latest := self.compare(pairs))
+            dominated |= {b for _, b in strict_order(latest)}
 
     @cached_property
     def _shared_limit(self) -> DeltaLimit:
@@ -190,7 +208,8 @@ def _compare_batch(
 ) -> list[PairComparison]:
     """The comparisons of pairs that share one preference system."""
     limit = limit or _delta_limit(vectors, settings)
-    sides = vectors.index[np.array(pairs)] if settings.scope == "all" else vectors.index[None]
+    places = pairs if settings.scope == "all" else [(0, 1)]
+    sides = [(vectors.index[a], vectors.index[b]) for a, b in places]
     delta = settings.delta
     if settings.delta_fraction and math.isfinite(limit.max_delta):
         delta = settings.delta_fraction * limit.max_delta
@@ -198,9 +217,10 @@ def _compare_batch(
         return [
             PairComparison(pair, vectors, sides[at], delta, limit) for at, pair in enumerate(pairs)
         ]
-    delta, cases = float(min(delta, limit.max_delta)), sides.shape[2]
-    gained, lost = sides.reshape(-1, cases), sides[:, ::-1].reshape(-1, cases)
-    weights = signed_counts(gained, lost, len(vectors.points))
+    delta = float(min(delta, limit.max_delta))
+    ways = [way for own in sides for way in (own, own[::-1])]
+    weights = np.vstack([signed_counts(a[None], b[None], len(vectors.points)) for a, b in ways])
+    cases = np.array([len(gained) for gained, _ in ways])
     hints = limit.hints if delta else limit.hints[:0]
     problem = MarginProblem(cached_polytope(vectors), weights, delta, hints=hints)
     found, solver = settings.solve(problem)
@@ -210,6 +230,6 @@ def _compare_batch(
     utilities = np.clip(found.witnesses, 0.0, 1.0).reshape(len(pairs), 2, -1) + 0.0
     limit = DeltaLimit(limit.max_delta, np.union1d(hints, found.hints))
     return [
-        PairComparison(pair, vectors, own, delta, limit, margin, utility[:, own], solver)
+        PairComparison(pair, vectors, own, delta, limit, margin, utility, solver)
         for pair, own, margin, utility in zip(pairs, sides, margins, utilities, strict=True)
     ]

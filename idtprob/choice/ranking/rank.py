@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
 
 from idtprob.choice.ranking import significance
 from idtprob.choice.ranking.comparisons import (
@@ -18,11 +23,15 @@ from idtprob.choice.ranking.comparisons import (
     cached_polytope,
     strict_order,
 )
+from idtprob.choice.ranking.friedman import check_friedman, friedman_tests
+from idtprob.choice.ranking.leaderboard import Leaderboard
 from idtprob.choice.ranking.pairs import Pair
-from idtprob.choice.ranking.resamples import MarginQuery, Resampler, Resamples
+from idtprob.choice.ranking.resamples import Resampler
 from idtprob.choice.ranking.result import Ranking
-from idtprob.choice.ranking.significance import FrontTest, adjusted, within
-from idtprob.core import names
+from idtprob.choice.ranking.stopping import USUAL, chosen_count
+from idtprob.choice.ranking.testing import Rows, add_tests
+from idtprob.choice.ranking.verdicts import carrying_cases
+from idtprob.core import names, progress
 from idtprob.core.arguments import between, checked_seed, instance_of, one_of, whole
 from idtprob.core.errors import InputError
 from idtprob.core.notices import Notice
@@ -32,6 +41,11 @@ from idtprob.solvers.catalogue import registry
 
 # Pairs times squared cases, times resamples, that take less time than starting workers does.
 _LITTLE_WORK = 1_000_000
+_MOST_IN_FULL = 100  # items whose every pair is compared unless only the front is asked for
+_TIMED_SHARE = 0.04  # of the pairs, which are solved twice to foretell the time
+_TIMED_SECONDS = 3.0
+_LONG_SECONDS = 20.0
+_Positions = tuple[int, int]
 
 
 def rank(
@@ -40,7 +54,7 @@ def rank(
     delta: float | None = None,
     delta_fraction: float | None = None,
     scope: str = "pair",
-    permutations: int = 1000,
+    permutations: int | None = None,
     scheme: str = "paired",
     candidate: str | None = None,
     alpha: float = 0.05,
@@ -49,6 +63,8 @@ def rank(
     jobs: int | None = None,
     scheduler: Any = None,
     solver: str | None = None,
+    pairs: str | None = None,
+    friedman: bool = False,
 ) -> Ranking:
     """Order items by generalized stochastic dominance on several criteria at once.
 
@@ -64,8 +80,11 @@ def rank(
         delta_fraction: Instead of ``delta``, this share of each system's largest δ.
         scope: "pair" for a preference system per pair of items, or "all" for one over all of them.
         permutations: Resamples per pair, or all there are if that is fewer. 0 skips the tests.
+            By default 1,000 if that can reach the adjusted level. Otherwise as many as it takes,
+            but each test stops once it cannot make an order significant (Besag and Clifford 1991).
         scheme: "paired" swaps two items' results within cases. "pooled" deals all of them out
-            afresh, which ignores that they share the cases.
+            afresh, which ignores that they share the cases. "independent" does so for samples
+            of any sizes that have no cases (Jansen and others 2023).
         candidate: Test only this item's pairs, by ``p_front``, and whether it lies in the front.
         alpha: The level of significance.
         adjust: "holm", "bonferroni" or "none": which p-values decide the significant orders.
@@ -73,13 +92,18 @@ def rank(
             unless the work is slight.
         scheduler: A Dask scheduler's address, or a ``distributed.Client``, in place of ``jobs``.
         solver: A solver of the method "ranking", in place of the automatic choice.
+        pairs: "all", or "front" to compare only those that settle the front, without tests. By
+            default all, unless there are over 100 items and no tests are asked for.
+        friedman: Also give Friedman's and Nemenyi's tests of each criterion.
 
     Raises:
         InputError: δ is too large, or a preference system would be past the size limit.
     """
     instance_of(table, ResultsTable, "idtprob.ResultsTable(frame, ...)")
     chosen = None if candidate is None else table.position(candidate)
-    pairs = [pair for pair in combinations(range(len(table.items)), 2) if chosen in (None, *pair)]
+    wanted = _wanted_pairs(len(table.items), pairs, chosen, permutations)
+    if friedman:
+        check_friedman(table)
     if delta is not None and delta_fraction is not None:
         raise InputError("Give either δ or its fraction of the largest δ, not both.")
     if solver is not None:
@@ -89,54 +113,123 @@ def rank(
         delta=names.proportion(0 if delta is None else delta, "δ"),
         delta_fraction=names.proportion(fraction, "The fraction of the largest δ"),
         scope=one_of("scope", scope, ("pair", "all")),
-        permutations=whole("permutations", permutations, 0, MOST_PERMUTATIONS),
-        scheme=one_of("scheme", scheme, ("paired", "pooled")),
+        permutations=whole("permutations", permutations or 0, 0, MOST_PERMUTATIONS),
+        scheme=_checked_scheme(scheme, table),
         alpha=between("alpha", alpha, 0, 0.5, 0.05),
         adjust=one_of("adjust", adjust, ("holm", "bonferroni", "none")),
         seed=checked_seed(seed, math.inf),
         solver=solver,
         registry=registry,
     )
+    tests = (
+        len(wanted) if chosen is not None else 1 if settings.adjust == "none" else 2 * len(wanted)
+    )
+    if permutations is None and wanted:
+        count = chosen_count(settings.alpha / tests)
+        settings = replace(
+            settings, permutations=count, stop_early=count > USUAL and chosen is None
+        )
     if jobs is None:
-        work = len(pairs) * len(table.cases) ** 2 * (20 + settings.permutations)
+        cases = max(map(len, table.samples))
+        work = (len(wanted) or len(table.items)) * cases**2 * (20 + settings.permutations)
         jobs = 1 if work < _LITTLE_WORK else -1
+    untestable = []
+    if settings.permutations:
+        untestable = list(significance.too_few_resamples(table, wanted, tests, settings))
+    for notice in untestable if chosen is None else ():
+        progress.announce(f"The orders cannot be tested. {notice}")
     try:
         with workers(jobs, scheduler) as pool:
-            return _ranked(table, pairs, chosen, replace(settings, workers=pool))
+            board, settings = Leaderboard.of(table), replace(settings, workers=pool)
+            _foretell(board, wanted, chosen, settings)
+            found = _ranked(board, wanted, chosen, settings, untestable)
     finally:
         cached_polytope.cache_clear()
+    return replace(found, friedman=tuple(friedman_tests(board, alpha))) if friedman else found
+
+
+def _wanted_pairs(
+    items: int, pairs: str | None, candidate: int | None, permutations: int | None
+) -> list[_Positions]:
+    """Those to compare, whatever the front needs."""
+    tested = candidate is not None or bool(permutations)
+    if pairs is None:
+        pairs = "all" if tested or items <= _MOST_IN_FULL else "front"
+    if one_of("pairs", pairs, ("all", "front")) == "all":
+        return [pair for pair in combinations(range(items), 2) if candidate in (None, *pair)]
+    if tested:
+        raise InputError(
+            "--pairs front makes no tests, so leave out --permutations and --candidate."
+        )
+    return []
+
+
+def _checked_scheme(scheme: str, table: ResultsTable) -> str:
+    scheme = one_of("scheme", scheme, ("paired", "pooled", "independent"))
+    if (scheme == "independent") == bool(table.cases):
+        raise InputError(
+            'Items that share cases take the scheme "paired" or "pooled", and a table without '
+            'cases takes "independent". Change the scheme, or the table\'s case column.'
+        )
+    return scheme
+
+
+def _foretell(
+    board: Leaderboard, pairs: list[_Positions], candidate: int | None, settings: RankSettings
+) -> None:
+    """Before a long run, says how long it should take, from a few pairs at random."""
+    count = int(_TIMED_SHARE * len(pairs))
+    if not progress.is_shown() or count < 2 or settings.scope == "all":
+        return
+    alone, times = replace(settings, workers=Workers()), list[float]()
+    for at in np.random.default_rng(0).permutation(len(pairs))[:count]:
+        start = time.perf_counter()
+        with progress.displayed(None), suppress(DeltaTooLarge):
+            comparisons = PairwiseDominance(board.table, alone).compare([pairs[at]])
+            if settings.permutations:
+                rows = _rows(board, comparisons, candidate)
+                add_tests(rows, comparisons, candidate, Resampler(alone))
+        times.append(time.perf_counter() - start)
+        if sum(times) > _TIMED_SECONDS and len(times) > 1:
+            break
+    pool = settings.workers
+    seconds = (
+        np.mean(times) * len(pairs) / (pool.jobs if pool.backend else effective_n_jobs(pool.jobs))
+    )
+    if seconds > _LONG_SECONDS:
+        progress.announce(
+            f"These {len(pairs):,} pairs should take {progress.duration(seconds)}. For the "
+            "leaderboard and the front alone, --pairs front is much quicker."
+        )
 
 
 def _ranked(
-    table: ResultsTable, pairs: list[tuple[int, int]], candidate: int | None, settings: RankSettings
+    board: Leaderboard,
+    pairs: list[_Positions],
+    candidate: int | None,
+    settings: RankSettings,
+    untestable: Sequence[Notice],
 ) -> Ranking:
+    table = board.table
     dominance, resampler = PairwiseDominance(table, settings), Resampler(settings)
     comparisons, warnings = dominance.compare(pairs), list(table.warnings)
     try:
-        front = tuple(table.items[at] for at in dominance.front(comparisons))
+        leading, further = dominance.front(comparisons, board.best_first.tolist())
+        front, comparisons = tuple(table.items[at] for at in leading), comparisons or further
     except DeltaTooLarge as error:
+        if not pairs:
+            raise
         front = None
         sentence = f"The front is not known, since it depends on other pairs. {error}"
         warnings.append(Notice("front-unknown", sentence))
 
-    rows = {
-        (comparison.items[side], comparison.items[1 - side]): _in_sample(table, comparison, side)
-        for comparison in comparisons
-        for side in (0, 1)
-        if candidate in (None, comparison.items[side])
-    }
-    front_test = None
+    rows, front_test = _rows(board, comparisons, candidate), None
     if settings.permutations:
-        answers = _test(rows, comparisons, candidate, resampler)
-        if candidate is not None:
-            front_test = _front_test(list(rows.values()), answers, candidate, resampler)
-        tests = len(rows) if candidate is not None or settings.adjust != "none" else 1
+        front_test = add_tests(rows, comparisons, candidate, resampler)
         if front_test is None or not front_test.in_front:
-            plans = [Resamples.of(comparison, settings) for comparison in comparisons]
-            warnings += significance.too_few_resamples(plans, tests, settings)
+            warnings += untestable
         warnings += significance.skewed_differences(table, pairs)
-
-    if candidate is None:
+    if candidate is None and pairs:
         warnings += intransitive([(p.a, p.b) for p in rows.values() if p.dominates])
     solvers = {*resampler.solves, *(comparison.solver for comparison in comparisons)}
     return Ranking(
@@ -149,58 +242,37 @@ def _ranked(
         table=table,
         _settings=replace(settings, workers=Workers()),
         _comparisons={comparison.items: comparison for comparison in comparisons},
+        _board=board,
+        _only_front=not pairs,
     )
 
 
-def _in_sample(table: ResultsTable, comparison: PairComparison, side: int) -> Pair:
-    a, b = (table.items[comparison.items[at]] for at in (side, 1 - side))
+def _rows(board: Leaderboard, comparisons: Sequence[PairComparison], candidate: int | None) -> Rows:
+    return {
+        (comparison.items[side], comparison.items[1 - side]): _in_sample(board, comparison, side)
+        for comparison in comparisons
+        for side in (0, 1)
+        if candidate in (None, comparison.items[side])
+    }
+
+
+def _in_sample(board: Leaderboard, comparison: PairComparison, side: int) -> Pair:
+    table, (a, b) = board.table, (comparison.items[at] for at in (side, 1 - side))
     largest = comparison.limit.max_delta if math.isfinite(comparison.limit.max_delta) else None
-    margin = float(comparison.margins[side])
-    return Pair(a, b, comparison.delta, largest, margin, comparison.dominates(side))
-
-
-def _test(
-    rows: dict[tuple[int, int], Pair],
-    comparisons: Sequence[PairComparison],
-    candidate: int | None,
-    resampler: Resampler,
-) -> list[MarginQuery]:
-    """Adds the p-values to ``rows``. A candidate's answers are returned, for its front test."""
-    kept = []
-    queries = [significance.query_for(comparison, candidate) for comparison in comparisons]
-    for answer in resampler.answers(queries, "Batches of resamples"):
-        plan, items = Resamples.of(answer.comparison, resampler.settings), answer.comparison.items
-        for side, key in enumerate((items, items[::-1])):
-            if key in rows:
-                p, p_front = significance.p_values(answer, plan, side)
-                rows[key] = replace(
-                    rows[key],
-                    p=p if candidate is None else None,  # a candidate's query leaves it open
-                    p_front=p_front,
-                    resamples=plan.count,
-                    exhaustive=plan.exhaustive,
-                )
-        if candidate is not None:
-            kept.append(answer)
-    for key, holm, bonferroni in adjusted({key: pair.p for key, pair in rows.items()}):
-        rows[key] = replace(rows[key], p_holm=holm, p_bonferroni=bonferroni)
-    for key, holm, bonferroni in adjusted({key: pair.p_front for key, pair in rows.items()}):
-        rows[key] = replace(rows[key], p_front_holm=holm, p_front_bonferroni=bonferroni)
-    return kept
-
-
-def _front_test(
-    pairs: Sequence[Pair], answers: Sequence[MarginQuery], candidate: int, resampler: Resampler
-) -> FrontTest:
-    alpha, p = resampler.settings.alpha, [pair.p_front or 1.0 for pair in pairs]
-    in_front = within(max(p), alpha)
-    level = alpha if in_front else alpha / len(p)
-    rejected = [at for at, value in enumerate(p) if within(value, level)]
-    survives = None
-    if rejected:
-        tests = [answers[at] for at in rejected]
-        survives = significance.contamination_survived(tests, candidate, level, resampler)
-    return FrontTest(pairs[0].a, max(p), in_front, tuple(pairs[at].b for at in rejected), survives)
+    carried_by = None
+    if table.cases and comparison.strictly_dominates(side):
+        own, other = comparison.utilities(side)
+        carried_by = tuple(table.cases[at] for at in carrying_cases(own - other))
+    return Pair(
+        table.items[a],
+        table.items[b],
+        comparison.delta,
+        largest,
+        float(comparison.margins[side]),
+        comparison.dominates(side),
+        carried_by=carried_by,
+        **board.record(a, b),
+    )
 
 
 def intransitive(dominates: Sequence[tuple[str, str]]) -> Iterator[Notice]:

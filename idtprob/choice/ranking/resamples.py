@@ -6,14 +6,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from idtprob.choice.ranking.comparisons import PairComparison, RankSettings, cached_polytope
 from idtprob.core.arrays import Booleans, Floats, Integers
-from idtprob.solvers.choice.ranking.problem import MarginProblem, signed_counts
+from idtprob.solvers.choice.ranking.problem import MarginProblem, Margins, signed_counts
 
 # Resamples in a chunk lend each other bounds, so larger is cheaper, and smaller spreads better.
 # It does not depend on the number of workers, so not even the rounding errors do.
@@ -23,13 +23,9 @@ _UNKNOWN = np.zeros(0)
 
 @dataclass(frozen=True, eq=False)
 class Resamples:
-    """Permutations of two items' results: all of them, or ``count`` drawn at random.
+    """Permutations of two items' results: all of them, or ``count`` drawn at random."""
 
-    Either scheme is as likely to give any two samples as to give them the other way round. So the
-    margins of the first sample over the second serve the tests of both items.
-    """
-
-    sides: Integers
+    sides: tuple[Integers, Integers]
     paired: bool
     count: int
     exhaustive: bool
@@ -37,13 +33,24 @@ class Resamples:
 
     @classmethod
     def of(cls, comparison: PairComparison, settings: RankSettings) -> Resamples:
-        sides, paired = comparison.sides, settings.scheme == "paired"
-        if paired:
-            sides = sides[:, sides[0] != sides[1]]  # swapping equal results changes nothing
-        cases = sides.shape[1]
-        every = 2**cases if paired else math.comb(2 * cases, cases)
+        return cls.between(*comparison.sides, settings)
+
+    @classmethod
+    def between(cls, first: Integers, second: Integers, settings: RankSettings) -> Resamples:
+        if paired := settings.scheme == "paired":
+            differ = first != second  # swapping equal results changes nothing
+            first, second = first[differ], second[differ]
+        every = 2 ** len(first) if paired else math.comb(len(first) + len(second), len(first))
         count = min(every, settings.permutations)
-        return cls(sides, paired, count, count == every, settings.seed)
+        return cls((first, second), paired, count, count == every, settings.seed)
+
+    def source(self, side: int) -> int:
+        """The side whose resampled margins, over the other, are distributed as this side's are.
+
+        Two samples of one size are as likely as the same two the other way round, so the first's
+        margins serve both.
+        """
+        return 0 if len(self.sides[0]) == len(self.sides[1]) else side
 
     def p_value(self, extreme: int) -> float:
         """The sample itself counts as one resample, so that the test is exact."""
@@ -51,33 +58,50 @@ class Resamples:
 
     def samples(self, start: int) -> tuple[Integers, Integers]:
         """Both samples in the chunk of resamples that begins at ``start``."""
-        size, cases = min(_CHUNK, self.count - start), self.sides.shape[1]
-        random = np.random.default_rng([self.seed, start])
-        if self.paired:
-            if self.exhaustive:
-                swapped = (np.arange(start, start + size)[:, None] >> np.arange(cases) & 1) == 1
-            else:
-                swapped = random.random((size, cases)) < 0.5
-            first, second = self.sides
-            return np.where(swapped, second, first), np.where(swapped, first, second)
+        size = min(_CHUNK, self.count - start)
         if self.exhaustive:
-            chosen = islice(combinations(range(2 * cases), cases), start, start + size)
-            order = np.array([[*own, *(set(range(2 * cases)) - set(own))] for own in chosen])
-        else:
-            order = random.random((size, 2 * cases)).argsort(axis=1)
-        permuted = self.sides.ravel()[order]
+            return self.numbered(np.arange(start, start + size))
+        return self.drawn(np.random.default_rng([self.seed, start]), size)
+
+    def drawn(self, random: np.random.Generator, size: int) -> tuple[Integers, Integers]:
+        if self.paired:
+            return self._swapped(random.random((size, len(self.sides[0]))) < 0.5)
+        return self._dealt(random.random((size, sum(map(len, self.sides)))).argsort(axis=1))
+
+    def numbered(self, numbers: Integers) -> tuple[Integers, Integers]:
+        """Those with these numbers among all that there are. Number 0 is the sample itself."""
+        cases, total = len(self.sides[0]), sum(map(len, self.sides))
+        if self.paired:
+            return self._swapped((numbers[:, None] >> np.arange(cases) & 1) == 1)
+        # Subsets are numbered in the order of a dictionary, those with a result before the rest.
+        second = np.zeros((len(numbers), total), dtype=bool)
+        rest, wanted = numbers.copy(), np.full(len(numbers), cases)
+        for at in range(total):
+            ways = [math.comb(total - at - 1, own - 1) if own else 0 for own in range(cases + 1)]
+            with_it = np.array([min(own, self.count) for own in ways])[wanted]
+            second[:, at] = rest >= with_it
+            rest, wanted = rest - second[:, at] * with_it, wanted - ~second[:, at]
+        return self._dealt(second.argsort(axis=1, kind="stable"))
+
+    def _swapped(self, swapped: Booleans) -> tuple[Integers, Integers]:
+        first, second = self.sides
+        return np.where(swapped, second, first), np.where(swapped, first, second)
+
+    def _dealt(self, order: Integers) -> tuple[Integers, Integers]:
+        permuted, cases = np.concatenate(self.sides)[order], len(self.sides[0])
         return permuted[:, :cases], permuted[:, cases:]
 
 
 class MarginQuery(NamedTuple):
     """On which side of each cut do a pair's resampled margins lie? No cuts asks for their values.
 
-    ``low`` and ``high`` are bounds known from earlier queries. ``give_up`` is as in
-    ``MarginProblem``.
+    The margins are those of ``side`` over the other. ``low`` and ``high`` are bounds known from
+    earlier queries. ``give_up`` is as in ``MarginProblem``.
     """
 
     comparison: PairComparison
     cuts: tuple[float, ...]
+    side: int = 0
     low: Floats = _UNKNOWN
     high: Floats = _UNKNOWN
     give_up: float = math.inf
@@ -131,16 +155,30 @@ def _bracket(
 ) -> tuple[Floats, Floats, Counter[str]]:
     if not wanted.any():
         return np.zeros(0), np.zeros(0), Counter()
-    comparison, cases = query.comparison, query.comparison.sides.shape[1]
-    gained, lost = (sample[wanted] for sample in plan.samples(start))
+    first, second = (sample[wanted] for sample in plan.samples(start))
+    found, solver = bounded(query, (first, second), settings)
+    return found.low, found.high, Counter({solver: found.solves})
+
+
+def bounded(
+    query: MarginQuery,
+    samples: tuple[Integers, Integers],
+    settings: RankSettings,
+    known: Floats | None = None,
+) -> tuple[Margins, str]:
+    """Bounds that answer a query for these resamples, and the solver's name."""
+    comparison, vectors = query.comparison, query.comparison.vectors
+    gained, lost = samples[query.side], samples[1 - query.side]
+    cases = len(comparison.sides[query.side])
     problem = MarginProblem(
-        cached_polytope(comparison.vectors),
-        signed_counts(gained, lost, len(comparison.vectors.points)),
+        cached_polytope(vectors),
+        signed_counts(gained, lost, len(vectors.points)),
         comparison.delta,
         tuple(cases * cut for cut in query.cuts),
-        comparison.vectors.at_least(),
+        vectors.at_least() if gained.shape == lost.shape else None,
         comparison.limit.hints,
         query.give_up,
+        known,
     )
     found, solver = settings.solve(problem)
-    return found.low / cases, found.high / cases, Counter({solver: found.solves})
+    return replace(found, low=found.low / cases, high=found.high / cases), solver

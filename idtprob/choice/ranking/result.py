@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import idtprob
-from idtprob.choice.deciding.wording import Order, dominance_chart, hasse_chart
+from idtprob.choice.deciding.wording import MOST_BOXES, Order, dominance_chart, hasse_chart
+from idtprob.choice.ranking import verdicts
 from idtprob.choice.ranking.comparisons import MOST_PERMUTATIONS, PairComparison, RankSettings
+from idtprob.choice.ranking.export import export
+from idtprob.choice.ranking.friedman import FriedmanTest, friedman_sections
+from idtprob.choice.ranking.leaderboard import Leaderboard
 from idtprob.choice.ranking.pairs import Pair, method_used, pair_section
-from idtprob.choice.ranking.resamples import MarginQuery, Resampler
-from idtprob.choice.ranking.significance import FrontTest, within
+from idtprob.choice.ranking.resamples import MarginQuery, Resampler, Resamples
+from idtprob.choice.ranking.significance import FrontTest, Test, share_for_shift, within
 from idtprob.core.arguments import whole
 from idtprob.core.arrays import Floats
 from idtprob.core.errors import InputError
@@ -26,6 +32,11 @@ from idtprob.reports.document import Chart, Details, Document, Section, Table
 _AFFORDABLE = 600_000  # resamples times squared cases that take a few seconds to solve for a chart
 _FEWEST_DRAWN = 30  # resamples, below which a histogram has no shape
 _MOST_WITNESSES = 10  # the narrowest failures are the ones that a reader might dispute
+_MOST_IN_FRONT = 25
+_UNTESTABLE = {
+    "too-few-resamples": "there are too few resamples, so raise --permutations or leave it out",
+    "too-few-cases": "there are too few cases for so many pairs",
+}
 
 _READING = (
     "A utility turns an item's results on one case into a single number. Many utilities agree with "
@@ -48,12 +59,14 @@ class Ranking(Result):
     """Which items dominate which in the sample, and what the tests add.
 
     Attributes:
-        pairs: Every ordered pair, or those that start with the candidate.
+        pairs: Every ordered pair, or those that start with the candidate, or those that settled
+            the front if only that was asked for.
         front: The items that no other strictly dominates. With a candidate it is None if δ is too
             large for another pair on which it depends.
         order: The pairs (a, b) in which a strictly dominates b, among those compared.
         front_test: With a candidate, the test that it lies in the front.
         diagnostics: The solvers used, and how many resamples needed a linear program.
+        friedman: If asked for, Friedman's and Nemenyi's tests of each criterion.
     """
 
     pairs: tuple[Pair, ...]
@@ -65,6 +78,21 @@ class Ranking(Result):
     table: ResultsTable = field(compare=False)
     _settings: RankSettings = field(compare=False)
     _comparisons: Mapping[tuple[int, int], PairComparison] = field(compare=False)
+    _board: Leaderboard = field(compare=False)
+    _only_front: bool = False
+    friedman: tuple[FriedmanTest, ...] = ()
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Each item's mean and mean rank by criterion, and whether it is in the front.
+
+        The best come first, by their mean rank over all criteria. Rank 1 is the best on a case.
+        """
+        return self._board.to_frame(self.front)
+
+    def export(self, path: str | Path) -> None:
+        """Write the leaderboard as CSV, Markdown or LaTeX, by the ending .csv, .md or .tex."""
+        export(self.leaderboard, path)
 
     @property
     def seed(self) -> int:
@@ -83,19 +111,18 @@ class Ranking(Result):
     @property
     def hasse(self) -> tuple[tuple[str, str], ...]:
         """The edges of the Hasse diagram: the pairs of ``order`` with no item between them."""
-        order = set(self.order)
-        return tuple(
-            (a, b)
-            for a, b in self.order
-            if not any((a, via) in order and (via, b) in order for via in self.table.items)
-        )
+        below, above = ({name: set[str]() for name in self.names} for _ in range(2))
+        for a, b in self.order:
+            below[a].add(b)
+            above[b].add(a)
+        return tuple((a, b) for a, b in self.order if below[a].isdisjoint(above[b]))
 
     @property
     def significant(self) -> tuple[tuple[str, str], ...] | None:
         """Those of ``order`` whose adjusted ``p`` is at most α; None if ``p`` was not computed."""
         settings = self._settings
         p = {(pair.a, pair.b): pair.adjusted("p", settings.adjust) for pair in self.pairs}
-        if None in p.values():
+        if None in p.values() or not p:
             return None
         return tuple(pair for pair in self.order if within(p[pair] or 1.0, settings.alpha))
 
@@ -107,59 +134,98 @@ class Ranking(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """A row per pair."""
-        frame = pd.DataFrame(map(asdict, self.pairs)).set_index(["a", "b"])
+        frame = pd.DataFrame(map(vars, self.pairs), columns=[own.name for own in fields(Pair)])
+        frame = frame.set_index(["a", "b"])
         return frame.astype({name: float for name in frame if name.startswith(("p", "max"))})
 
     def witness(self, a: str, b: str) -> pd.DataFrame:
         """The utility least favourable to a against b: its value for each one's result by case.
 
         The columns' means differ by the margin. So where a does not dominate b, this is a utility
-        that agrees with every criterion and prefers b.
+        that agrees with every criterion and prefers b. Independent samples are listed from their
+        worst results up, and the shorter ends in NaN.
         """
         columns = [self.names[self.table.position(item)] for item in (a, b)]
-        cases = pd.Index(self.table.cases, name="case")
-        return pd.DataFrame(self._utilities(a, b).T, cases, columns)
+        cases = pd.Index(self.table.cases, name="case") if self.table.cases else None
+        both = zip(columns, self._utilities(a, b), strict=True)
+        return pd.DataFrame({name: pd.Series(own, cases) for name, own in both})
 
     def resampled_margins(self, a: str, b: str, permutations: int = 200) -> Floats:
-        """The permutation distribution of the pair's margin, which is the same in both directions.
+        """The permutation distribution of the margin of a over b.
+
+        Between samples of one size, it is the same in both directions.
 
         These are the test's first resamples. The test only bounds most of them, so they are solved
         now, which is slower. If there are no more than ``permutations`` in all, it gives all.
         """
         count = whole("permutations", permutations, 1, MOST_PERMUTATIONS)
         resampler = Resampler(replace(self._settings, permutations=count))
-        (answer,) = resampler.answers(
-            [MarginQuery(self._comparison(a, b)[0], ())], "Solving resamples"
-        )
+        comparison, side = self._comparison(a, b)
+        side = Resamples.of(comparison, self._settings).source(side)
+        (answer,) = resampler.answers([MarginQuery(comparison, (), side)], "Solving resamples")
         return answer.high
+
+    def contamination(self, a: str, b: str, permutations: int = 200) -> pd.DataFrame:
+        """Both p-values against "b dominates a", if a share of each sample could be arbitrary.
+
+        With the share γ, a resample counts against rejection unless it is further than 2γ / (1 − γ)
+        from the observed margin (Jansen, Schollmeyer, Blocher, Rodemann and Augustin 2023). The
+        rows are the shares at which a p-value steps up, from 0. ``permutations`` is as in
+        ``resampled_margins``.
+        """
+        comparison, side = self._comparison(a, b)
+        plan = Resamples.of(comparison, replace(self._settings, permutations=permutations))
+        large = self.resampled_margins(a, b, permutations)
+        same = plan.source(0) == plan.source(1)
+        small = large if same else self.resampled_margins(b, a, permutations)
+        gaps = {
+            "p": Test(side, "p").cut(comparison) - large,
+            "p_front": small - Test(side, "p_front").cut(comparison),
+        }
+        shares = {name: np.sort(share_for_shift(gap.clip(0))) for name, gap in gaps.items()}
+        steps = pd.Index(np.unique([0.0, *shares["p"], *shares["p_front"]]), name="share")
+        counts = {name: np.searchsorted(own, steps, side="right") for name, own in shares.items()}
+        return pd.DataFrame(counts, steps).map(plan.p_value)
 
     def findings(self) -> list[str]:
         """The result in sentences."""
-        sentences = []
+        return [*self._front(), *self._orders(brief=False), *self._tested(brief=False)]
+
+    def _front(self, most: int = 100) -> Iterator[str]:
         if self.front is not None:
-            front = in_words(self.front, 100) or "none"
-            sentences.append(f"The front, which nothing strictly dominates: {front}.")
-        sentences += _orders(self.order, "In this sample {} dominates {}.")
-        sentences += [
-            f"In this sample {a} and {b} are indifferent." for a, b in self._indifferent()
-        ]
+            front = in_words(self.front, most) or "none"
+            yield f"The front, which nothing strictly dominates: {front}."
+
+    def _orders(self, brief: bool) -> Iterator[str]:
+        yield from verdicts.orders(self.order, "In this sample {} dominates {}.", brief)
+        same = [f"In this sample {a} and {b} are indifferent." for a, b in self._indifferent()]
+        yield from verdicts.cut_short(same, "indifferent pairs") if brief else same
         if not self.order:
-            sentences.append("No item strictly dominates another among the pairs compared.")
+            yield "No item strictly dominates another among the pairs compared."
+
+    def _tested(self, brief: bool) -> Iterator[str]:
         if (significant := self.significant) is not None and self.order:
             adjust, alpha = self._settings.adjust, self._settings.alpha
             level = f"α = {alpha:g}, {'unadjusted' if adjust == 'none' else adjust.title()}"
-            sentences += _orders(significant, f"Significant ({level}): {{}} over {{}}.")
-            if not significant:
-                sentences.append(f"No order is significant ({level}).")
-        return sentences if self.front_test is None else [*sentences, str(self.front_test)]
+            yield from verdicts.orders(
+                significant, f"Significant ({level}): {{}} over {{}}.", brief
+            )
+            if untestable := [own for own in self.warnings if own.code in _UNTESTABLE]:
+                yield f"The orders cannot be tested ({level}): {_UNTESTABLE[untestable[0].code]}."
+            elif not significant:
+                yield f"No order is significant ({level})."
+        if self.front_test is not None:
+            yield str(self.front_test)
 
     def _fields(self) -> dict[str, Any]:
         pairs = []
         for pair in self.pairs:
-            witness = dict(zip("ab", self._utilities(pair.a, pair.b).tolist(), strict=True))
+            witness = dict(zip("ab", self._utilities(pair.a, pair.b), strict=True))
             pairs.append({**vars(pair), "witness": None if pair.dominates else witness})
         return {
             **{key: getattr(self, key) for key in ("front", "order", "hasse", "significant")},
+            "leaderboard": self._board.entries(),
+            "friedman": [asdict(test) for test in self.friedman] or None,
             "front_test": self.front_test and asdict(self.front_test),
             "pairs": pairs,
             "items": self.table.items,
@@ -170,24 +236,42 @@ class Ranking(Result):
         }
 
     def _document(self) -> Document:
+        best = [self.names[at] for at in self._board.best_first]
+        place = {name: at for at, name in enumerate(best)}
+        pairs = sorted(self.pairs, key=lambda pair: (place[pair.a], place[pair.b]))
+        orders = [*self._orders(brief=True), *verdicts.upsets(pairs, len(self.table.cases))]
+        finding = [self._board.leaders(), *self._front(_MOST_IN_FRONT), *self._tested(brief=True)]
+        if self._only_front:
+            every = len(best) * (len(best) - 1) // 2
+            finding.append(
+                f"The front took {len(self._comparisons):,} of the {every:,} pairs, and nothing "
+                "was tested. To compare and test them all, add --pairs all."
+            )
+        trade_offs = verdicts.trade_offs(pairs)
         sections: list[Section | Details] = [
+            self._board.section(self.front),
             Section("How to read this", explanation=[_READING]),
+            Section("Dominance", paragraphs=orders),
+            *([Section("Where neither dominates", paragraphs=trade_offs)] if trade_offs else []),
             self._diagrams,
             self._distribution,
-            pair_section(self.pairs, self._settings),
+            *([pair_section(pairs, self._settings)] if pairs else []),
             self._failures,
+            *friedman_sections(self),
             Section("Assumptions", explanation=[_ASSUMPTIONS]),
         ]
         return Document(
             "Which items are better on every weighing of the criteria?",
-            f"{self.table!r}\n{method_used(self.pairs, self._settings)}",
-            [*self.findings(), _CAVEAT] if self._settings.permutations else self.findings(),
+            f"{self.table!r}\n{method_used(pairs, self._settings) if pairs else ''}".strip(),
+            [*finding, _CAVEAT] if self._settings.permutations else finding,
             sections,
         )
 
     def _diagrams(self) -> Iterator[Section]:
         # With only a candidate's pairs, the others would look incomparable.
         if len(self.pairs) < len(self.names) * (len(self.names) - 1):
+            return
+        if len(self.names) > MOST_BOXES:
             return
         chart = dominance_chart(Order(self.names, self.dominates), "items")
         yield Section("The order in this sample", chart=chart)
@@ -201,12 +285,17 @@ class Ranking(Result):
 
     def _distribution(self) -> Iterator[Section]:
         """Of the pair on which most hangs: a candidate's hardest rival, or the clearest order."""
+        if not self._settings.permutations:
+            return
         if self.front_test is not None:
             pair, which = max(self.pairs, key=lambda pair: pair.p_front or 1.0), "largest p_front"
         else:
             pair, which = min(self.pairs, key=lambda pair: pair.p or 1.0), "smallest p"
         a, b = pair.a, pair.b
-        count = min(pair.resamples, 200, _AFFORDABLE // len(self.table.cases) ** 2)
+        vectors = len(self._comparison(a, b)[0].vectors.points)
+        count = min(
+            pair.resamples, 200, _AFFORDABLE // (len(self.table.cases) or vectors // 2 + 1) ** 2
+        )
         if count >= _FEWEST_DRAWN:
             chart = Chart(
                 lambda ax: idtprob.plots.permutation_test(self, a, b, permutations=count, ax=ax),
@@ -215,27 +304,34 @@ class Ranking(Result):
                 f'the stronger the evidence against "{b} dominates {a}".',
             )
             yield Section(f"The test with the {which}", chart=chart)
+            if not self.table.cases:
+                chart = Chart(
+                    lambda ax: idtprob.plots.contamination(self, a, b, permutations=count, ax=ax),
+                    "The same p-values if a share of each sample had come from anywhere at all. A "
+                    "rejection stands as long as its line stays below the dotted one.",
+                )
+                yield Section("If the samples are contaminated", chart=chart)
 
     def _failures(self) -> Iterator[Section]:
         failed = sorted((p for p in self.pairs if not p.dominates), key=lambda p: -p.margin)
         rows = []
         for pair in failed[:_MOST_WITNESSES]:
             own, other = self._utilities(pair.a, pair.b)
-            worst = self.table.cases[int((own - other).argmin())]
-            rows.append([pair.a, pair.b, f"{own.mean():.4f}", f"{other.mean():.4f}", worst])
+            worst = [self.table.cases[int((own - other).argmin())]] if self.table.cases else []
+            rows.append([pair.a, pair.b, f"{own.mean():.4f}", f"{other.mean():.4f}", *worst])
         if rows:
             text = (
                 "Each row is a utility, from 0 to 1, that agrees with every criterion and prefers "
                 "b to a. The narrowest failures come first. With --json, every failure has its "
                 "utility on each case."
             )
-            header = ["a", "b", "mean utility of a", "of b", "a loses most on"]
+            header = ["a", "b", "mean utility of a", "of b", "a loses most on"][: len(rows[0])]
             yield Section("Why dominance fails", Table(header, rows), explanation=[text])
 
-    def _utilities(self, a: str, b: str) -> Floats:
-        """``witness`` as a row for a and a row for b."""
+    def _utilities(self, a: str, b: str) -> tuple[Floats, Floats]:
+        """``witness`` as an array for a and one for b."""
         comparison, side = self._comparison(a, b)
-        return comparison.witnesses[side, [side, 1 - side]]
+        return comparison.utilities(side)
 
     def _indifferent(self) -> list[tuple[str, str]]:
         return [
@@ -251,15 +347,6 @@ class Ranking(Result):
         if comparison is None:
             raise InputError(
                 f"{a!r} was not compared with {b!r}. Name two different items, one of them the "
-                "candidate if there is one."
+                "candidate if there is one, and compare all pairs."
             )
         return comparison, comparison.items.index(first)
-
-
-def _orders(pairs: tuple[tuple[str, str], ...], form: str) -> list[str]:
-    """A sentence for each item that is above others, the highest first."""
-    below: dict[str, list[str]] = {}
-    for a, b in pairs:
-        below.setdefault(a, []).append(b)
-    highest_first = sorted(below, key=lambda name: -len(below[name]))
-    return [form.format(name, in_words(below[name])) for name in highest_first]

@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from idtprob.choice.ranking.comparisons import TIE, PairComparison, RankSettings
 from idtprob.choice.ranking.resamples import MarginQuery, Resampler, Resamples
-from idtprob.core.arrays import Floats
+from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.names import in_words
 from idtprob.core.notices import Notice
 from idtprob.core.results_table import ResultsTable
 from idtprob.core.workers import Workers
-from idtprob.models.choice.ranking import tolerances
+from idtprob.models.choice.ranking import Vectors, tolerances
 
 _PILOT = 12  # resamples that choose where a search starts, which does not change its answer
 
@@ -82,24 +82,48 @@ def within(p: float, alpha: float) -> bool:
     return bool(p <= alpha * (1 + 1e-12))
 
 
-def query_for(comparison: PairComparison, candidate: int | None) -> MarginQuery:
-    """Ties count against rejection, so each cut lies a little beyond its observed margin."""
+class Test(NamedTuple):
+    """A pair's ``p`` or ``p_front``, against "the other item dominates this ``side``"."""
+
+    side: int
+    name: str
+
+    @property
+    def margin(self) -> int:
+        """The side whose margin it looks at: its own for ``p``, and the other for ``p_front``."""
+        return self.side if self.name == "p" else 1 - self.side
+
+    def cut(self, comparison: PairComparison) -> float:
+        """Ties count against rejection, so this lies a little beyond the observed margin."""
+        return float(comparison.margins[self.margin] + (-TIE if self.name == "p" else TIE))
+
+    def extreme(self, comparison: PairComparison, high: Floats) -> Booleans:
+        """Which resamples count against rejection, from upper bounds that settle the cut."""
+        return (high > self.cut(comparison)) == (self.name == "p")
+
+
+class Outcome(NamedTuple):
+    """A p-value, the resamples behind it, and whether those were all that there are."""
+
+    p: float
+    resamples: int
+    exhaustive: bool
+
+
+def by_query(
+    comparison: PairComparison, plan: Resamples, candidate: int | None
+) -> Iterator[tuple[MarginQuery, list[Test]]]:
+    """A pair's tests, gathered under the queries that answer them."""
+    tests = [Test(side, name) for side in (0, 1) for name in ("p", "p_front")]
     if candidate is not None:
-        return MarginQuery(
-            comparison, (comparison.margins[1 - comparison.items.index(candidate)] + TIE,)
-        )
-    return MarginQuery(comparison, (*(comparison.margins - TIE), *(comparison.margins + TIE)))
-
-
-def p_values(answer: MarginQuery, plan: Resamples, side: int) -> tuple[float, float]:
-    """By a large margin of this side over the other, and by a small one of the other over this."""
-    margins = answer.comparison.margins
-    large, small = answer.high > margins[side] - TIE, answer.high <= margins[1 - side] + TIE
-    return plan.p_value(int(large.sum())), plan.p_value(int(small.sum()))
+        tests = [Test(comparison.items.index(candidate), "p_front")]
+    for side in (0, 1):
+        if own := [test for test in tests if plan.source(test.margin) == side]:
+            yield MarginQuery(comparison, tuple(test.cut(comparison) for test in own), side), own
 
 
 def contamination_survived(
-    answers: Sequence[MarginQuery], candidate: int, alpha: float, resampler: Resampler
+    answers: Sequence[MarginQuery], alpha: float, resampler: Resampler
 ) -> int:
     """The most cases that could be contaminated with every one of these tests still rejecting.
 
@@ -107,15 +131,17 @@ def contamination_survived(
     2k / (s − k). The weakest rejection goes first, since the others need only match it.
     """
     weakest, *others = sorted(answers, key=lambda answer: -answer.cuts[0])
-    cases = weakest.comparison.sides.shape[1]
-    cuts = weakest.cuts[0] + _contamination_shifts(cases)
+    cuts = _contaminated_cuts(weakest)
     # Coming down from the lowest of a few margins keeps the search in the tail, where it is cheap.
     pilot = Resampler(replace(resampler.settings, permutations=_PILOT, workers=Workers()))
-    (sample,) = pilot.answers([MarginQuery(weakest.comparison, ())], "Solving resamples")
+    (sample,) = pilot.answers(
+        [MarginQuery(weakest.comparison, (), weakest.side)], "Solving resamples"
+    )
     resampler.solves += pilot.solves
     guess = int(np.searchsorted(cuts, np.min(sample.high)))
-    most = _survived(weakest, guess, cases - 1, alpha, resampler)
+    most = _survived(weakest, guess, len(cuts) - 1, alpha, resampler)
     for answer in others:
+        most = min(most, len(_contaminated_cuts(answer)) - 1)
         most = _survived(answer, most, most, alpha, resampler)
     return most
 
@@ -125,7 +151,7 @@ def _survived(
 ) -> int:
     """The largest k, up to ``possibly``, at which one test rejects. The search starts at ``k``."""
     plan = Resamples.of(answer.comparison, resampler.settings)
-    cuts = answer.cuts[0] + _contamination_shifts(answer.comparison.sides.shape[1])
+    cuts = _contaminated_cuts(answer)
 
     def most(margins: Floats) -> int:
         counts = np.searchsorted(np.sort(margins), cuts, side="right")
@@ -144,19 +170,30 @@ def _survived(
     return possibly
 
 
-def _contamination_shifts(cases: int) -> Floats:
+def _contaminated_cuts(answer: MarginQuery) -> Floats:
+    """For 0 contaminated cases and up. They weigh most in the smaller of two samples."""
+    cases = min(map(len, answer.comparison.sides))
     contaminated = np.arange(cases)
-    return 2 * contaminated / (cases - contaminated)
+    return answer.cuts[0] + 2 * contaminated / (cases - contaminated)
+
+
+def share_for_shift(shift: Floats) -> Floats:
+    """The contaminated share k / s at which 2k / (s − k) is this much."""
+    return shift / (2 + shift)
 
 
 def too_few_resamples(
-    plans: Sequence[Resamples], tests: int, settings: RankSettings
+    table: ResultsTable, pairs: Sequence[tuple[int, int]], tests: int, settings: RankSettings
 ) -> Iterator[Notice]:
     """If not even the most extreme sample could reach the level that ``tests`` tests leave each."""
     level = settings.alpha / tests
+    plans = []
+    for pair in pairs:
+        first, second = Vectors.of(table, pair).index
+        plans.append(Resamples.between(first, second, settings))
+        if within(plans[-1].p_value(0), level):
+            return
     best = min(plans, key=lambda plan: plan.p_value(0))
-    if within(best.p_value(0), level):
-        return
     problem = f"the smallest possible p is {best.p_value(0):.3g}, above the level of {level:.3g}"
     if tests > 1:
         problem += f" that {tests:,} tests at α = {settings.alpha:g} leave for each"
@@ -170,17 +207,22 @@ def too_few_resamples(
         yield Notice(
             "too-few-resamples",
             f"{best.count:,} resamples are too few to reject anything: {problem}. Use at least "
-            f"{math.ceil(round(1 / level, 6)) - 1:,} permutations, and better ten times that.",
+            f"{fewest_resamples(level):,} permutations, or leave the number to be chosen.",
         )
+
+
+def fewest_resamples(level: float) -> int:
+    """With fewer, no p-value is as small as this."""
+    return math.ceil(round(1 / level, 6)) - 1
 
 
 def skewed_differences(table: ResultsTable, pairs: Sequence[tuple[int, int]]) -> Iterator[Notice]:
     """The tests are exact for exchangeable items, whose differences are symmetric."""
     found = []
-    for pair in pairs:
-        scores = table.scores[list(pair)]
+    for pair in pairs if table.cases else ():
+        scores = [table.samples[at] for at in pair]
         differences = scores[0] - scores[1]
-        differences[np.abs(differences) <= tolerances(np.vstack(list(scores)))] = 0.0
+        differences[np.abs(differences) <= tolerances(np.vstack(scores))] = 0.0
         found += [
             f"{table.items[a]} over {table.items[b]} on {criterion.name}"
             for criterion, column in zip(table.criteria, differences.T, strict=True)

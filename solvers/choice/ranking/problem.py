@@ -19,10 +19,11 @@ class MarginProblem:
         weights: For each consequence, on how many more cases one side has it than the other.
         cuts: If there are any, it is enough to tell whether each minimum is above each cut.
         order: If known, which consequences are at least as good as which under every utility.
-            Utilities must then lie in [0, 1].
+            Utilities must then lie in [0, 1], and weights be whole numbers.
         hints: Inequalities that mattered in a similar problem.
         give_up: Once more minima than this are known not to be above the lowest cut, the others
             may be left open.
+        known: Utilities of the polytope, one a row, which bound every minimum from above.
     """
 
     utilities: UtilityPolytope
@@ -32,6 +33,7 @@ class MarginProblem:
     order: Booleans | None = None
     hints: Integers = field(default_factory=lambda: np.zeros(0, np.intp))
     give_up: float = np.inf
+    known: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Margins:
 
     Attributes:
         witnesses: Without cuts, the utility that attains each minimum, which is then ``high``.
+            With cuts, any utilities that were found on the way, or None.
         hints: Inequalities that were binding.
         solves: How many linear programs it took.
     """
@@ -54,11 +57,15 @@ class Margins:
 
 
 def signed_counts(gained: Integers, lost: Integers, size: int) -> Floats:
-    """For each row, how much more often each of ``size`` consequences is gained than lost."""
+    """For each row, how much more often each of ``size`` consequences is gained than lost.
+
+    If the two samples differ in size, the losses are scaled to the size of the gains.
+    """
     rows = len(gained)
     offset = size * np.arange(rows)[:, None]
     plus, minus = (np.bincount((x + offset).ravel(), minlength=rows * size) for x in (gained, lost))
-    return (plus - minus).reshape(rows, size).astype(float)
+    scale = gained.shape[1] / lost.shape[1] if lost.size else 1.0
+    return (plus - scale * minus).reshape(rows, size)
 
 
 def largest_delta_problem(utilities: UtilityPolytope) -> MarginProblem:

@@ -7,6 +7,8 @@ feasible utility bounds every resample from above, and any multipliers bound it 
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from idtprob.core.arrays import Floats, Integers
@@ -28,9 +30,9 @@ SOLVERS = SolverList("ranking")
 @SOLVERS.add("row-generation")
 def solve_by_row_generation(problem: MarginProblem) -> Margins:
     """One HiGHS model that adds violated rows, and bounds that spare most resamples a solve."""
-    program = PersistentProgram(problem)
     if problem.cuts:
-        return _Bracketing(problem, program).settled()
+        return _Bracketing(problem).settled()
+    program = PersistentProgram(problem)
     found = [program.minimise(weights) for weights in problem.weights]
     values, utilities = (np.array(column) for column in zip(*found, strict=True))
     return Margins(values, values, utilities, np.flatnonzero(program.usage), program.solves)
@@ -39,22 +41,30 @@ def solve_by_row_generation(problem: MarginProblem) -> Margins:
 class _Bracketing:
     """Narrows an interval around each minimum until no cut lies in it."""
 
-    def __init__(self, problem: MarginProblem, program: PersistentProgram) -> None:
-        self.problem, self.program = problem, program
+    def __init__(self, problem: MarginProblem) -> None:
+        self.problem = problem
         self.cuts = np.array([-np.inf, *sorted(problem.cuts)])
         self.low = np.full(len(problem.weights), -np.inf)
         self.high = np.full(len(problem.weights), np.inf)
+        if problem.known is not None:
+            self.high = (problem.weights @ problem.known.T).min(axis=1)
         self.vertices: list[Floats] = []
+
+    @cached_property
+    def program(self) -> PersistentProgram:
+        return PersistentProgram(self.problem)
 
     def settled(self) -> Margins:
         self._match()
+        if not self._open().size:
+            return Margins(self.low, self.high, hints=self.problem.hints)
         batch = _BATCH
         while (pending := self._open()).size:
             self._solve(pending, batch)
             # Where the bounds settle little, they are tried ever less often.
             batch = _BATCH if self._bound_from_below() else 2 * batch
         hints = np.flatnonzero(self.program.usage)
-        return Margins(self.low, self.high, None, hints, self.program.solves)
+        return Margins(self.low, self.high, np.array(self.vertices), hints, self.program.solves)
 
     def _targets(self, rows: Integers | int | slice = slice(None)) -> Floats:
         """The highest cut that each minimum may still be above."""
@@ -67,9 +77,10 @@ class _Bracketing:
         return np.flatnonzero((self.low <= targets) & np.isfinite(targets))
 
     def _match(self) -> None:
-        if self.problem.order is None:
+        pending = self._open()
+        if self.problem.order is None or not pending.size:
             return
-        for rows in (slice(_PROBES), slice(None)):
+        for rows in (pending[:_PROBES], pending):
             self.low[rows] = matching_bounds(self.problem.weights[rows], self.problem.order)
             if self.low.max() <= self.cuts[1]:
                 return

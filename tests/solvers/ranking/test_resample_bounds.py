@@ -29,7 +29,7 @@ def solved(request):
     vectors = Vectors.of(ResultsTable(frame, item="item", case="case", criteria=criteria), [0, 1])
     polytope = vectors.system().polytope
     largest = -solve_plain(largest_delta_problem(polytope)).low[0]
-    dealt = vectors.index.ravel()[rng.random((60, 2 * CASES)).argsort(axis=1)]
+    dealt = np.concatenate(vectors.index)[rng.random((60, 2 * CASES)).argsort(axis=1)]
     weights = signed_counts(dealt[:, :CASES], dealt[:, CASES:], len(vectors.points))
     problem = MarginProblem(polytope, weights, request.param * largest, order=vectors.at_least())
     return problem, solve_plain(problem).low
