@@ -1,0 +1,91 @@
+"""Whether early stopping and the independent scheme hold their level, and ``p_front``'s power.
+
+Run ``python benchmarks/rank_levels.py``. Every table is simulated. Exits non-zero if a rate of
+false rejections exceeds α by more than its sampling error allows.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import idtprob
+from idtprob.core.workers import workers
+
+ALPHA = 0.05
+MIXED = ["x0:max", "x1:max:ordinal"]
+
+
+def table_of(samples: list[np.ndarray], criteria: list[str], paired: bool) -> idtprob.ResultsTable:
+    parts = [
+        pd.DataFrame(own).add_prefix("x").assign(item=at, case=range(len(own)))
+        for at, own in enumerate(samples)
+    ]
+    case = "case" if paired else None
+    return idtprob.ResultsTable(pd.concat(parts), item="item", case=case, criteria=criteria)
+
+
+def stopping_early(seed: int) -> list[float]:
+    """Eight exchangeable items on 14 cases, at the default settings."""
+    rng = np.random.default_rng([1, seed])
+    scores = rng.normal(size=(14, 1)) + rng.normal(size=(8, 14, 1))
+    found = idtprob.rank(table_of(list(scores), ["x0:max"], True), seed=seed, jobs=1)
+    pairs = found.to_frame()
+    return [bool(found.significant), *(pairs[["p", "p_front"]] <= ALPHA).mean()]
+
+
+def independent(sizes: tuple[int, int], seed: int) -> list[bool]:
+    """Two samples of one population, with a metric and an ordinal criterion."""
+    rng = np.random.default_rng([2, seed])
+    samples = [np.c_[rng.lognormal(size=n).round(1), rng.binomial(3, 0.3, n)] for n in sizes]
+    table = table_of(samples, MIXED, False)
+    found = idtprob.rank(table, scheme="independent", permutations=99, seed=seed, jobs=1)
+    return [own <= ALPHA for pair in found.pairs for own in (pair.p, pair.p_front)]
+
+
+def separated(gap: int, seed: int) -> list[bool]:
+    """The first item is better on x0, and so not dominated, but ``gap`` levels worse on x1."""
+    rng = np.random.default_rng([3, seed])
+    accuracy = rng.normal(0, 1, 20) + rng.normal([[0.6], [0]], 0.3, (2, 20))
+    speed = rng.integers(0, 3, 20) + np.array([[0], [gap]])
+    table = table_of(list(np.stack([accuracy, speed], axis=-1)), MIXED, True)
+    pair = idtprob.rank(table, permutations=99, seed=seed, jobs=1).pairs[0]
+    return [pair.p_front <= ALPHA, pair.p <= ALPHA]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--jobs", type=int, default=2)
+    given = parser.parse_args()
+    most = stats.binom.ppf(0.999, given.runs, ALPHA) / given.runs
+
+    with workers(given.jobs) as pool:
+
+        def rates(name: str, trial: partial, runs: int) -> np.ndarray:
+            found = np.mean(pool.map(trial, range(runs), name), axis=0)
+            print(f"| {name} | {' | '.join(f'{rate:.3f}' for rate in found)} |", flush=True)
+            return found
+
+        print("| Design | Any significant order | `p` rejects | `p_front` rejects |")
+        false = [rates("8 items, stopping early", partial(stopping_early), given.runs)]
+        print("\n| Sizes | `p`, smaller | `p_front`, smaller | `p`, larger | `p_front`, larger |")
+        for sizes in ((5, 25), (12, 20)):
+            false.append(
+                rates(f"{sizes[0]} and {sizes[1]}", partial(independent, sizes), given.runs)
+            )
+        print("\n| The rival is ahead on speed by | `p_front` rejects | `p` rejects |")
+        for gap in (0, 1, 3):
+            rates(f"{gap} levels", partial(separated, gap), given.runs // 3)
+    if missed := np.concatenate(false).max() > most:
+        print(f"MISSED: a rate of false rejections is above {most:.3f}")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
