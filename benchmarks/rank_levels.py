@@ -48,14 +48,14 @@ def independent(sizes: tuple[int, int], seed: int) -> list[bool]:
     return [own <= ALPHA for pair in found.pairs for own in (pair.p, pair.p_front)]
 
 
-def separated(gap: int, seed: int) -> list[bool]:
-    """The first item is better on x0, and so not dominated, but ``gap`` levels worse on x1."""
+def separated(behind: int, seed: int) -> list[bool]:
+    """The first item is better on x0, and so not dominated, but worse on x1 on some cases."""
     rng = np.random.default_rng([3, seed])
     accuracy = rng.normal(0, 1, 20) + rng.normal([[0.6], [0]], 0.3, (2, 20))
-    speed = rng.integers(0, 3, 20) + np.array([[0], [gap]])
+    speed = np.array([np.zeros(20), np.arange(20) < behind])
     table = table_of(list(np.stack([accuracy, speed], axis=-1)), MIXED, True)
     pair = idtprob.rank(table, permutations=99, seed=seed, jobs=1).pairs[0]
-    return [pair.p_front <= ALPHA, pair.p <= ALPHA]
+    return [pair.p_front <= ALPHA]
 
 
 def main() -> int:
@@ -79,9 +79,9 @@ def main() -> int:
             false.append(
                 rates(f"{sizes[0]} and {sizes[1]}", partial(independent, sizes), given.runs)
             )
-        print("\n| The rival is ahead on speed by | `p_front` rejects | `p` rejects |")
-        for gap in (0, 1, 3):
-            rates(f"{gap} levels", partial(separated, gap), given.runs // 3)
+        print("\n| Cases on which the rival is faster | `p_front` rejects |")
+        for behind in (0, 2, 5, 10, 20):
+            rates(f"{behind} of 20", partial(separated, behind), given.runs // 3)
     if missed := np.concatenate(false).max() > most:
         print(f"MISSED: a rate of false rejections is above {most:.3f}")
     return int(missed)

@@ -45,7 +45,7 @@ def test_the_number_follows_the_level():
 def test_an_order_that_runs_through_every_resample_gets_the_exact_p_value(table_of):
     scores = np.zeros((8, 11))
     scores[0] = [*[1] * 10, 2]
-    table = table_of(scores, ["max:ordinal"])
+    table = table_of(scores)
     early, exact = (
         idtprob.rank(table, permutations=own, jobs=1).to_frame().loc["A", "B"]
         for own in (None, 2048)

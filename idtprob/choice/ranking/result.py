@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,7 @@ class Ranking(Result):
     _settings: RankSettings = field(compare=False)
     _comparisons: Mapping[tuple[int, int], PairComparison] = field(compare=False)
     _board: Leaderboard = field(compare=False)
+    _resampled: dict[tuple, Floats] = field(default_factory=dict, compare=False)
     _only_front: bool = False
     friedman: tuple[FriedmanTest, ...] = ()
 
@@ -162,8 +164,10 @@ class Ranking(Result):
         resampler = Resampler(replace(self._settings, permutations=count))
         comparison, side = self._comparison(a, b)
         side = Resamples.of(comparison, self._settings).source(side)
-        (answer,) = resampler.answers([MarginQuery(comparison, (), side)], "Solving resamples")
-        return answer.high
+        if (key := (comparison.items, side, count)) not in self._resampled:
+            (answer,) = resampler.answers([MarginQuery(comparison, (), side)], "Solving resamples")
+            self._resampled[key] = answer.high
+        return self._resampled[key].copy()
 
     def contamination(self, a: str, b: str, permutations: int = 200) -> pd.DataFrame:
         """Both p-values against "b dominates a", if a share of each sample could be arbitrary.
@@ -173,11 +177,9 @@ class Ranking(Result):
         rows are the shares at which a p-value steps up, from 0. ``permutations`` is as in
         ``resampled_margins``.
         """
+        large, small = (self.resampled_margins(*own, permutations) for own in ((a, b), (b, a)))
         comparison, side = self._comparison(a, b)
         plan = Resamples.of(comparison, replace(self._settings, permutations=permutations))
-        large = self.resampled_margins(a, b, permutations)
-        same = plan.source(0) == plan.source(1)
-        small = large if same else self.resampled_margins(b, a, permutations)
         gaps = {
             "p": Test(side, "p").cut(comparison) - large,
             "p_front": small - Test(side, "p_front").cut(comparison),
@@ -290,7 +292,8 @@ class Ranking(Result):
         if self.front_test is not None:
             pair, which = max(self.pairs, key=lambda pair: pair.p_front or 1.0), "largest p_front"
         else:
-            pair, which = min(self.pairs, key=lambda pair: pair.p or 1.0), "smallest p"
+            name = "p" if self.order else "p_front"
+            pair, which = min(self.pairs, key=attrgetter(name)), f"smallest {name}"
         a, b = pair.a, pair.b
         vectors = len(self._comparison(a, b)[0].vectors.points)
         count = min(
