@@ -23,6 +23,12 @@ CORRECTIONS = {
     "fit-without-errors": {"estimates[0].low", "estimates[0].high"},
 }
 
+# Where 1,000 resamples can reject, they are still the default. Elsewhere there are now more.
+CHANGED_DEFAULTS = {
+    "idtprob.rank: the default of permutations was 1000, and is None",
+    "rank: the default of --permutations was 1000, and is None",
+}
+
 
 def records(pattern):
     """Run a test on each release's files of one kind."""
@@ -37,7 +43,7 @@ def read(file):
 
 
 def assert_none(breaks):
-    breaks = list(breaks)
+    breaks = [why for why in breaks if why not in CHANGED_DEFAULTS]
     assert not breaks, "\n".join(breaks)
 
 
