@@ -85,6 +85,11 @@ class Vectors:
             order &= column[:, None] >= column
         return order
 
+    def linear(self) -> Floats:
+        """The mean of the criteria, each scaled to [0, 1], which is a utility at δ = 0."""
+        varying = self.points[:, self.points[-1] > self.points[0]]
+        return ((varying - varying[0]) / (varying[-1] - varying[0])).mean(axis=1)
+
     def system(self, names: Sequence[str] | None = None) -> PreferenceSystem:
         """Only the cover relations of R₁ and R₂, from which the rest follows at any δ."""
         upper, lower = np.nonzero(np.tril(self.at_least(), -1))

@@ -64,10 +64,15 @@ class DeltaTooLarge(InputError):
 
 
 class DeltaLimit(NamedTuple):
-    """A system's largest δ, infinite if it has no strict statement, and the rows that limit it."""
+    """A system's largest δ, infinite if it has no strict statement, and the rows that limit it.
+
+    Attributes:
+        utility: One that attains it, and so is in the polytope at every δ.
+    """
 
     max_delta: float
     hints: Integers
+    utility: Floats | None = None
 
 
 _UNLIMITED = DeltaLimit(math.inf, np.zeros(0, np.intp))
@@ -193,11 +198,12 @@ def _delta_limit(vectors: Vectors, settings: RankSettings) -> DeltaLimit:
     if len(vectors.points) == 1:
         return _UNLIMITED
     polytope = cached_polytope(vectors)
-    found, _ = settings.solve(largest_delta_problem(polytope))
+    found, _ = settings.solve(largest_delta_problem(polytope, vectors.linear()))
     assert found.witnesses is not None
     # What the utility attains, rather than what the solver claims, so that this δ is feasible.
-    attained = (polytope.inequalities @ found.witnesses[0, :-1]).min()
-    return DeltaLimit(max(0.0, float(attained)), found.hints)
+    utility = found.witnesses[0, :-1]
+    attained = (polytope.inequalities @ utility).min()
+    return DeltaLimit(max(0.0, float(attained)), found.hints, utility)
 
 
 def _compare_batch(
@@ -222,13 +228,15 @@ def _compare_batch(
     weights = np.vstack([signed_counts(a[None], b[None], len(vectors.points)) for a, b in ways])
     cases = np.array([len(gained) for gained, _ in ways])
     hints = limit.hints if delta else limit.hints[:0]
-    problem = MarginProblem(cached_polytope(vectors), weights, delta, hints=hints)
+    problem = MarginProblem(
+        cached_polytope(vectors), weights, delta, hints=hints, start=limit.utility
+    )
     found, solver = settings.solve(problem)
     assert found.witnesses is not None
     # Rounding turns the solver's 1e-17 into 0, and adding 0 turns −0 into it too.
     margins = np.round(found.high / cases, 14).reshape(-1, 2) + 0.0
     utilities = np.clip(found.witnesses, 0.0, 1.0).reshape(len(pairs), 2, -1) + 0.0
-    limit = DeltaLimit(limit.max_delta, np.union1d(hints, found.hints))
+    limit = limit._replace(hints=np.union1d(hints, found.hints))
     return [
         PairComparison(pair, vectors, own, delta, limit, margin, utility, solver)
         for pair, own, margin, utility in zip(pairs, sides, margins, utilities, strict=True)

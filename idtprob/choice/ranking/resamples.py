@@ -13,7 +13,7 @@ import numpy as np
 
 from idtprob.choice.ranking.comparisons import PairComparison, RankSettings, cached_polytope
 from idtprob.core.arrays import Booleans, Floats, Integers
-from idtprob.solvers.choice.ranking.problem import MarginProblem, Margins, signed_counts
+from idtprob.solvers.choice.ranking.problem import MarginProblem, Margins, Stop, signed_counts
 
 # Resamples in a chunk lend each other bounds, so larger is cheaper, and smaller spreads better.
 # It does not depend on the number of workers, so not even the rounding errors do.
@@ -165,6 +165,7 @@ def bounded(
     samples: tuple[Integers, Integers],
     settings: RankSettings,
     known: Floats | None = None,
+    stops: Sequence[Stop] = (),
 ) -> tuple[Margins, str]:
     """Bounds that answer a query for these resamples, and the solver's name."""
     comparison, vectors = query.comparison, query.comparison.vectors
@@ -179,6 +180,8 @@ def bounded(
         comparison.limit.hints,
         query.give_up,
         known,
+        comparison.limit.utility,
+        dict(enumerate(stops)),
     )
     found, solver = settings.solve(problem)
     return replace(found, low=found.low / cases, high=found.high / cases), solver

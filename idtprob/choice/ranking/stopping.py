@@ -16,6 +16,7 @@ from idtprob.choice.ranking.comparisons import MOST_PERMUTATIONS, PairComparison
 from idtprob.choice.ranking.resamples import Resamples, bounded
 from idtprob.choice.ranking.significance import Outcome, Test, by_query, fewest_resamples
 from idtprob.core.arrays import Booleans, Integers
+from idtprob.solvers.choice.ranking.problem import Stop
 
 USUAL = 1000
 ENOUGH = 10
@@ -23,7 +24,7 @@ FEW = 199
 """The most resamples for a p-value on which no order's significance hangs. It can reach 0.05."""
 
 _AMPLE = 200_000
-_FIRST_BLOCK, _GROWTH = 24, 8
+_GROWTH = 8
 _BLOCK_NUMBERS = 2**21
 
 
@@ -87,9 +88,12 @@ def stopping_early(
             if not going:
                 break
             cuts = tuple(test.cut(comparison) for test in going)
-            found, solver = bounded(
-                query._replace(comparison=comparison, cuts=cuts), samples, settings, known
-            )
+            stops = [
+                Stop(test.name == "p", ENOUGH - tally.extreme, tally.allowed - tally.drawn)
+                for test, tally in going.items()
+            ]
+            asked = query._replace(comparison=comparison, cuts=cuts)
+            found, solver = bounded(asked, samples, settings, known, stops)
             solves[solver] += found.solves
             if found.witnesses is not None and len(found.witnesses):
                 known = np.vstack([known, found.witnesses])
@@ -107,10 +111,9 @@ def _blocks(plan: Resamples, count: int) -> Iterator[tuple[Integers, Integers]]:
     """Resamples in random order, in growing blocks. If they are all there are, none repeats."""
     random, start = np.random.default_rng(plan.seed), 0
     numbers = 1 + random.permutation(count) if plan.exhaustive else None
-    largest = max(_FIRST_BLOCK, _BLOCK_NUMBERS // max(1, sum(map(len, plan.sides))))
+    largest = max(FEW, _BLOCK_NUMBERS // max(1, sum(map(len, plan.sides))))
     while start < count:
-        stop = _FIRST_BLOCK if not start else FEW if start < FEW else start * _GROWTH
-        stop = min(stop, start + largest, count)
+        stop = min(max(FEW, start * _GROWTH), start + largest, count)
         yield (
             plan.drawn(random, stop - start)
             if numbers is None

@@ -16,7 +16,7 @@ from idtprob.solvers.choice.ranking.problem import MarginProblem
 _SCALE = 1e4
 _VIOLATED = 1e-7 / _SCALE
 _LARGEST_RESIDUAL = 1e-9
-_LARGEST_GAP = 1e-7
+LARGEST_GAP = 1e-7
 _ROWS_KEPT = 5  # per variable
 _PRUNINGS = 7  # rounds of one solve that may drop rows: later, the same ones keep coming back
 _FADING = 0.98
@@ -56,11 +56,13 @@ class PersistentProgram:
         self._size = len(polytope.consequences)
         self._simple = np.diff(polytope.inequalities.indptr) == 2
         self.usage[problem.hints] = _FADING**100
-        self._restart(np.flatnonzero(self.useful()))
+        self._started = False
 
     def minimise(self, weights: Floats, enough: float = np.inf) -> Minimum:
         """The minimum of ``weights @ u``, or else a lower bound on it that is above ``enough``."""
         self.solves += 1
+        if not self._started:
+            self._restart(np.flatnonzero(self.useful()))
         self._prune()
         try:
             return self._generate_rows(weights, enough)
@@ -75,7 +77,7 @@ class PersistentProgram:
 
     def _restart(self, rows: Integers) -> None:
         polytope = self.polytope
-        self._highs = highspy.Highs()
+        self._highs, self._started = highspy.Highs(), True
         for name, value in _OPTIONS.items():
             self._highs.setOptionValue(name, value)
         self._highs.addVars(self._size, _SCALE * polytope.lower, _SCALE * polytope.upper)
@@ -88,7 +90,7 @@ class PersistentProgram:
         highs.changeColsCost(self._size, np.arange(self._size), weights)
         prunings = _PRUNINGS
         while True:
-            highs.setOptionValue("objective_bound", _SCALE * (enough + _LARGEST_GAP))
+            highs.setOptionValue("objective_bound", _SCALE * (enough + LARGEST_GAP))
             highs.run()
             status, solution = highs.getModelStatus(), highs.getSolution()
             if status not in (_Status.kOptimal, _Status.kObjectiveBound):
@@ -96,7 +98,7 @@ class PersistentProgram:
             utility = np.array(solution.col_value) / _SCALE
             value = float(weights @ utility)
             self._slack = self.polytope.inequalities @ utility - self.floor
-            if status == _Status.kObjectiveBound or value > enough + _LARGEST_GAP:
+            if status == _Status.kObjectiveBound or value > enough + LARGEST_GAP:
                 if (bound := self._dual_bound(weights, solution)) > enough:
                     return Minimum(bound, None)
                 enough = np.inf
@@ -105,7 +107,7 @@ class PersistentProgram:
                     self._prune()
                 self._add(missing)
             else:
-                self._check(utility, value - self._dual_bound(weights, solution))
+                self._check(utility, self._slack, value - self._dual_bound(weights, solution))
                 return Minimum(value, utility)
 
     def _most_violated(self) -> Integers:
@@ -130,19 +132,24 @@ class PersistentProgram:
         polytope = self.polytope
         free, signed = np.split(np.array(solution.row_dual), [len(polytope.equal_to)])
         signed = np.maximum(signed, 0.0)
-        self.usage *= _FADING
-        self.usage[self._rows] += signed > 0
-        self.multipliers[self._rows] += signed
-        rest = weights - signed @ polytope.inequalities[self._rows] - free @ polytope.equalities
+        rows, signed = self._rows[signed > 0], signed[signed > 0]
+        self._note(rows, signed)
+        rest = weights - _combination(polytope.inequalities, rows, signed)
+        rest -= _combination(polytope.equalities, np.flatnonzero(free), free[free != 0])
         corner = np.where(rest > 0, polytope.lower, polytope.upper)
-        return float(signed @ self.floor[self._rows] + free @ polytope.equal_to + rest @ corner)
+        return float(signed @ self.floor[rows] + free @ polytope.equal_to + rest @ corner)
 
-    def _check(self, utility: Floats, gap: float) -> None:
+    def _note(self, binding: Integers, multipliers: Floats) -> None:
+        self.usage *= _FADING
+        self.usage[binding] += 1
+        self.multipliers[binding] += multipliers
+
+    def _check(self, utility: Floats, slack: Floats, gap: float) -> None:
         polytope = self.polytope
         unequal = np.abs(polytope.equalities @ utility - polytope.equal_to)
-        excesses = (-self._slack, unequal, polytope.lower - utility, utility - polytope.upper)
+        excesses = (-slack, unequal, polytope.lower - utility, utility - polytope.upper)
         residual = float(np.concatenate(excesses).max())
-        if not (residual <= _LARGEST_RESIDUAL and gap <= _LARGEST_GAP):
+        if not (residual <= _LARGEST_RESIDUAL and gap <= LARGEST_GAP):
             raise SolverFailure(
                 f"HiGHS returned a utility that breaks a constraint by {residual:.2g} and is "
                 f"{gap:.2g} from its bound",
@@ -167,3 +174,11 @@ class PersistentProgram:
         self._highs.addRows(
             len(low), _SCALE * low, _SCALE * high, rows.nnz, rows.indptr, rows.indices, rows.data
         )
+
+
+def _combination(matrix: sparse.csr_array, rows: Integers, factors: Floats) -> Floats:
+    """``factors @ matrix[rows]``, which in SciPy takes longer than a small program does."""
+    counts = matrix.indptr[rows + 1] - matrix.indptr[rows]
+    at = np.arange(counts.sum()) + (matrix.indptr[rows + 1] - np.cumsum(counts)).repeat(counts)
+    terms = matrix.data[at] * factors.repeat(counts)
+    return np.bincount(matrix.indices[at], terms, minlength=matrix.shape[1])

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.models.choice.preferences import UtilityPolytope
+
+
+class Stop(NamedTuple):
+    """A cut matters for the first ``rows`` minima, until ``count`` lie ``above`` it, or do not."""
+
+    above: bool
+    count: int
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +34,8 @@ class MarginProblem:
         give_up: Once more minima than this are known not to be above the lowest cut, the others
             may be left open.
         known: Utilities of the polytope, one a row, which bound every minimum from above.
+        start: A utility in the polytope or near it, with as much slack in each row as is known.
+        stops: For any of the cuts, by position, from where on the minima may be left open.
     """
 
     utilities: UtilityPolytope
@@ -34,13 +46,15 @@ class MarginProblem:
     hints: Integers = field(default_factory=lambda: np.zeros(0, np.intp))
     give_up: float = np.inf
     known: Floats | None = None
+    start: Floats | None = None
+    stops: Mapping[int, Stop] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Margins:
     """Each minimum lies in [``low``, ``high``].
 
-    No cut lies in [``low``, ``high``), unless the solver was allowed to give up.
+    No cut lies in [``low``, ``high``), unless the solver was allowed to give up or to stop.
 
     Attributes:
         witnesses: Without cuts, the utility that attains each minimum, which is then ``high``.
@@ -68,7 +82,7 @@ def signed_counts(gained: Integers, lost: Integers, size: int) -> Floats:
     return (plus - scale * minus).reshape(rows, size)
 
 
-def largest_delta_problem(utilities: UtilityPolytope) -> MarginProblem:
+def largest_delta_problem(utilities: UtilityPolytope, start: Floats | None = None) -> MarginProblem:
     """The same polytope with δ as a last variable, and −δ to minimise."""
     spare = sparse.csr_array((len(utilities.equal_to), 1))
     size = len(utilities.consequences) + 1
@@ -83,4 +97,5 @@ def largest_delta_problem(utilities: UtilityPolytope) -> MarginProblem:
     )
     # The statements that compare two consequences, which would otherwise be found one by one.
     simple = np.flatnonzero(np.diff(utilities.inequalities.indptr) == 2)
-    return MarginProblem(widened, -np.eye(1, size, size - 1), hints=simple)
+    start = None if start is None else np.append(start, 0.0)
+    return MarginProblem(widened, -np.eye(1, size, size - 1), hints=simple, start=start)

@@ -8,7 +8,7 @@ import pytest
 
 from idtprob import ResultsTable, SolverFailure
 from idtprob.models.choice.ranking import Vectors
-from idtprob.solvers.choice.ranking.dual_bounds import SharedDual, matching_bounds
+from idtprob.solvers.choice.ranking.matching import matching_bounds
 from idtprob.solvers.choice.ranking.persistent import PersistentProgram
 from idtprob.solvers.choice.ranking.problem import (
     MarginProblem,
@@ -16,6 +16,7 @@ from idtprob.solvers.choice.ranking.problem import (
     signed_counts,
 )
 from idtprob.solvers.choice.ranking.registered import solve_by_row_generation, solve_plain
+from idtprob.solvers.choice.ranking.shared_dual import SharedDual
 
 CASES = 13
 
@@ -69,7 +70,9 @@ def test_lower_bounds_hold_and_the_shared_dual_comes_close(solved):
     assert (matching_bounds(problem.weights, problem.order) <= exact + 1e-9).all()
     program = PersistentProgram(problem)
     vertices = np.array([program.minimise(each).utility for each in problem.weights[:20]])
-    bounds = SharedDual(program, vertices).bounds(problem.weights, exact, 10)
+    dual, (first, rest) = SharedDual(program, vertices), np.split(np.arange(60), [24])
+    learnt = dual.learn(problem.weights[first], exact[first])
+    bounds = np.append(learnt, dual.bounds(problem.weights[rest], exact[rest]))
     assert (bounds <= exact + 1e-9).all()
     assert np.median(exact - bounds) < exact.std() / 2
 
