@@ -48,6 +48,16 @@ def independent(sizes: tuple[int, int], seed: int) -> list[bool]:
     return [own <= ALPHA for pair in found.pairs for own in (pair.p, pair.p_front)]
 
 
+def unlike_spreads(seed: int) -> list[bool]:
+    """Equal means, and so indifference, but the small sample is far more spread out."""
+    rng = np.random.default_rng([4, seed])
+    shares = {12: [0.4, 0.07, 0.06, 0.07, 0.4], 100: [0.02, 0.13, 0.7, 0.13, 0.02]}
+    samples = [rng.choice(5, (size, 1), p=own) for size, own in shares.items()]
+    table = table_of(samples, ["x0:max"], False)
+    found = idtprob.rank(table, scheme="independent", permutations=99, seed=seed, jobs=1)
+    return [found.pairs[0].p <= ALPHA, "unequal-spreads" in found.warning_codes]
+
+
 def separated(behind: int, seed: int) -> list[bool]:
     """The first item is better on x0, and so not dominated, but worse on x1 on some cases."""
     rng = np.random.default_rng([3, seed])
@@ -79,6 +89,8 @@ def main() -> int:
             false.append(
                 rates(f"{sizes[0]} and {sizes[1]}", partial(independent, sizes), given.runs)
             )
+        print("\n| Sizes | `p` rejects | Warned |")
+        rates("12 and 100, unlike spreads", partial(unlike_spreads), given.runs)
         print("\n| Cases on which the rival is faster | `p_front` rejects |")
         for behind in (0, 2, 5, 10, 20):
             rates(f"{behind} of 20", partial(separated, behind), given.runs // 3)

@@ -46,16 +46,36 @@ def extreme_weighings(rates: Iterable[str], criteria: Sequence[Criterion]) -> Fl
     return np.array([[float(weight / max(ray)) for weight in ray] for ray in rays])
 
 
-def _directions(text: str, criteria: Sequence[Criterion]) -> list[_Vector]:
-    """The changes in the scores that a rate declares to be no loss."""
-    match = _FORM.fullmatch(text)
-    if match is None:
+def refuse_percentages(rates: Iterable[str], criteria: Sequence[Criterion], scores: Floats) -> None:
+    """1% is 0.01, which is not what is meant of a criterion that the table holds in points."""
+    largest = dict(
+        zip((folded(own.name) for own in criteria), abs(scores).max(axis=0), strict=True)
+    )
+    for text in rates:
+        parts = _parts(text)
+        for amount, percent, name in (parts[:3], parts[4:]):
+            if percent and largest[folded(name)] > 1:
+                raise InputError(
+                    f"The exchange rate {text!r} has a percentage, but {name!r} has values above "
+                    f"1. Give the amount in the table's own units, as in '{amount} {name}'."
+                )
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    """An amount, a percent sign if any, and a criterion; the relation; and those three again."""
+    if (match := _FORM.fullmatch(text)) is None:
         raise InputError(
             f"The exchange rate {text!r} must compare two improvements, each an amount and a "
             "criterion, with >=, <= or = between them, as in '0.01 accuracy >= 60 duration'."
         )
+    return match.groups()
+
+
+def _directions(text: str, criteria: Sequence[Criterion]) -> list[_Vector]:
+    """The changes in the scores that a rate declares to be no loss."""
+    parts = _parts(text)
     change, known = [Fraction(0)] * len(criteria), [folded(own.name) for own in criteria]
-    for sign, (amount, percent, name) in ((1, match.groups()[:3]), (-1, match.groups()[4:])):
+    for sign, (amount, percent, name) in ((1, parts[:3]), (-1, parts[4:])):
         if folded(name) not in known:
             listed = [own.name for own in criteria]
             raise names.unknown(name, listed, "criterion", f"the exchange rate {text!r}")
@@ -66,7 +86,7 @@ def _directions(text: str, criteria: Sequence[Criterion]) -> list[_Vector]:
                 "criteria. An ordinal one has no amounts."
             )
         change[at] = sign * Fraction(amount) / (100 if percent else 1)
-    signs = {">=": [1], "≥": [1], "<=": [-1], "≤": [-1], "=": [1, -1]}[match[4]]
+    signs = {">=": [1], "≥": [1], "<=": [-1], "≤": [-1], "=": [1, -1]}[parts[3]]
     return [tuple(sign * amount for amount in change) for sign in signs]
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from idtprob.core import columns as checked
 from idtprob.core.arguments import one_of
-from idtprob.core.arrays import Floats
+from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.criteria import Criterion
 from idtprob.core.errors import InputError
 from idtprob.core.names import as_list, folded, in_words
@@ -24,11 +24,12 @@ IF_WIDE = (
 )
 _IGNORE = "--ignore (ignore= in Python)"
 _UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
-_SUMMARY = re.compile(r"(?<![a-z])(average|avg|mean|median|total|overall|sum|rank)(?![a-z])")
+_SUMMARY = re.compile(r"(?<![a-z])(average|avg|mean|median|total|overall|sum|rank|wins)(?![a-z])")
+_BOOKKEEPING = re.compile(r"run|seed|fold|split|id|index|n|year")
 _JOINT = " / "
 _FEWEST_SUMMED = 3  # rows and other columns; with fewer, a column may match a mean by chance
+_NEAR_AN_END = 6  # where tables keep their summaries; checking every row would be slow
 _ROUNDED = 0.02  # of a summary's spread: published averages are rounded
-_NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
@@ -143,28 +144,45 @@ def refuse_repeated_items(items: pd.Series) -> None:
     )
 
 
-def summary_columns(names: Sequence[str], values: Floats) -> Iterator[Notice]:
-    """Points out the columns of a wide table that do not look like one item's or case's results."""
+def summaries(
+    columns: Sequence[str], rows: Sequence[str] | None, values: Floats
+) -> Iterator[Notice]:
+    """Points out the parts of a wide table that do not look like one item's or case's results.
+
+    ``rows`` is None if the columns are independent samples, which no summary runs across.
+    """
     largest = np.abs(np.nan_to_num(values)).max(axis=0)
     # Shares and percentages are bounded, so a column beyond the bound measures something else.
-    bounds = [bound for bound in (1, 100) if (largest <= bound).mean() >= _NEARLY_ALL]
+    bounds = [bound for bound in (1, 100) if (largest <= bound).mean() > 0.5]
     apart = largest > min(bounds, default=np.inf)
-    complete = values[~np.isnan(values).any(axis=1)]
-    found = []
-    for at, name in enumerate(names):
-        others = complete[:, ~apart & (np.arange(len(names)) != at)]
-        if summary := _summary_of(complete[:, at], others):
-            found.append(f"{name!r} (the {summary} of the others)")
-        elif _SUMMARY.search(folded(name)):
-            found.append(f"{name!r} (by its name)")
-        elif apart[at]:
-            found.append(f"{name!r} (on another scale)")
-    if found:
+    if found := list(_odd_ones(columns, values[: len(rows or ())], apart)):
         yield Notice(
             "summary-column",
             f"Some columns look like summaries or descriptions, but were ranked as results: "
             f"{in_words(found, 6)}. If so, leave each out with {_IGNORE}.",
         )
+    if rows and (found := list(_odd_ones(rows, values.T[~apart], np.zeros(len(rows), bool)))):
+        yield Notice(
+            "summary-row",
+            f"Some rows look like summaries, but were ranked as results: {in_words(found, 6)}. "
+            "If so, delete them.",
+        )
+
+
+def _odd_ones(names: Sequence[str], values: Floats, apart: Booleans) -> Iterator[str]:
+    complete = values[~np.isnan(values).any(axis=1)]
+    for at, name in enumerate(names):
+        summary = None
+        if min(at, len(names) - 1 - at) < _NEAR_AN_END:
+            summary = _summary_of(
+                complete[:, at], complete[:, ~apart & (np.arange(len(names)) != at)]
+            )
+        if summary:
+            yield f"{name!r} (the {summary} of the others)"
+        elif _SUMMARY.search(folded(name)) or _BOOKKEEPING.fullmatch(folded(name)):
+            yield f"{name!r} (by its name)"
+        elif apart[at]:
+            yield f"{name!r} (on another scale)"
 
 
 def _summary_of(column: Floats, others: Floats) -> str | None:

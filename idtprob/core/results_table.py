@@ -14,11 +14,11 @@ from idtprob.core.arguments import one_of
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.criteria import Criterion, parse_criteria
 from idtprob.core.errors import InputError
-from idtprob.core.exchange import extreme_weighings
+from idtprob.core.exchange import extreme_weighings, refuse_percentages
 from idtprob.core.labels import NO_LABEL
 from idtprob.core.names import folded, keywords_for
 from idtprob.core.notices import Notice
-from idtprob.core.results_layout import IF_WIDE, Layout, refuse_repeated_items, summary_columns
+from idtprob.core.results_layout import IF_WIDE, Layout, refuse_repeated_items, summaries
 
 MOST_ITEMS = 500  # they make 124,750 pairs, each with linear programs of its own
 MOST_CASES = 10_000  # more are likelier to be a column of row numbers than data sets
@@ -94,6 +94,7 @@ class ResultsTable:
             raise InputError(
                 "Independent samples share no cases to be worst on. Leave out --failed."
             )
+        self._is_wide = bool(wide)
         self.notes: tuple[str, ...] = ()
         self.warnings: tuple[Notice, ...] = ()
         frame = _as_frame(frame)
@@ -106,7 +107,9 @@ class ResultsTable:
         self.items = _sorted_names([own.item for own in entries])
         self.cases = _sorted_names([own.case for own in entries]) if layout.paired else ()
         _check_size(len(self.items), len(self.cases))
+        self._failures = np.zeros(len(self.items), dtype=np.intp)
         self.samples = self._paired(entries) if layout.paired else self._independent(entries)
+        refuse_percentages(self.exchange, self.criteria, np.vstack(self.samples))
         for sample in self.samples:
             sample.flags.writeable = False
 
@@ -153,8 +156,10 @@ class ResultsTable:
             scores = [_scores(criterion, column) for _, column in cells.items()]
         except InputError as error:
             raise InputError(f"{error} If the column holds no results, add --ignore.") from None
-        if len(frame) and layout.paired and not criterion.levels:
-            self.warnings += (*summary_columns(list(cells), np.column_stack(scores)),)
+        if len(frame) and not criterion.levels:
+            named = items if layout.case is None else frame[layout.case]
+            rows = list(map(checked.spelled, named)) if layout.paired else None
+            self.warnings += (*summaries(list(cells), rows, np.column_stack(scores)),)
         score = pd.concat(scores).rename(criterion.name)
         across = pd.Series(cells.columns.repeat(len(frame)), score.index)
         if layout.wide == "cases":
@@ -224,7 +229,11 @@ class ResultsTable:
             scores, repeats = _reduced(
                 criterion, np.where(absent, worst[case], values), cell, shape
             )
-            if failures := absent.sum() + (repeats == 0).sum():
+            by_item = np.bincount(item, absent, shape[0]).astype(np.intp) + (repeats == 0).sum(
+                axis=1
+            )
+            self._failures += by_item
+            if failures := by_item.sum():
                 self.notes += (
                     f"Missing results of {criterion.name} that count as the worst on their case: "
                     f"{failures:,}.",
@@ -237,8 +246,9 @@ class ResultsTable:
             lack = f"item {self.items[item[first]]!r} has no result on case "
             lack += repr(self.cases[case[first]])
             if not self._drop:
+                where = "" if self._is_wide else f", column {entries.score.name!r}"
                 problem = f"{lack}. Fill it in, or leave it out with {_DROP}. {_OR_WORST}"
-                checked.reject(entries.score, absent, problem)
+                raise InputError(f"Row {entries.score.index[first]}{where}: {problem}")
             sentence = (
                 f"Missing values of {criterion.name} left out: {absent.sum():,}, the first in row "
                 f"{entries.score.index[first]}, where {lack}."

@@ -94,3 +94,15 @@ def test_samples_side_by_side_may_differ_in_length(read):
     wide, long = read("a,b\n3,1\n2,5\n,4\n", wide="items"), "g,score\nb,1\na,3\nb,5\na,2\nb,4\n"
     for table in (wide, read(long, item="g")):
         assert [sample.ravel().tolist() for sample in table.samples] == [[2, 3], [1, 4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "named"),
+    [
+        (BY_CASE + "Avg. rank,2,1.5,2.5\n", "summary-row", "'Avg. rank' (by its name)"),
+        ("data,run,a,b\nx,1,0.5,0.6\ny,1,0.7,0.8\n", "summary-column", "'run' (by its name)"),
+        ("data,a,b,c\nx,94,0.5,0.6\ny,90,0.7,0.8\n", "summary-column", "'a' (on another scale)"),
+    ],
+)
+def test_what_is_no_result_is_pointed_out_in_a_small_table(read, text, code, named):
+    assert any(own.code == code and named in own for own in read(text, **ITEMS).warnings)

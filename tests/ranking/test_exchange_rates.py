@@ -84,3 +84,8 @@ def test_a_rate_only_removes_utilities():
 def test_faulty_rates_are_refused(exchange, message):
     with pytest.raises(idtprob.InputError, match=message):
         table_of(np.ones((2, 4)), exchange)
+
+
+def test_a_percentage_of_a_criterion_in_points_is_refused():
+    with pytest.raises(idtprob.InputError, match="own units, as in '1 accuracy'"):
+        table_of([[90.1, 301, 1, 1], [90, 1, 1, 1]], "1% accuracy >= 60 time")

@@ -88,3 +88,12 @@ def test_two_populations_of_patients(real_data, sign):
     assert (len(no), len(yes)) == (314, 44)
     margins = [pair.margin for pair in rank(table, permutations=0).pairs]
     assert margins == pytest.approx([least_gap(no, yes), least_gap(yes, no)], abs=1e-9)
+
+
+def test_a_small_sample_with_a_wide_spread_is_flagged():
+    wide, narrow = np.tile([0, 4], 3), np.tile([1, 2, 3], 2)
+    found = [
+        rank(table_of(a, np.tile(b, 4)), permutations=39).warning_codes
+        for a, b in ((wide, narrow), (narrow, wide))
+    ]
+    assert found == [("unequal-spreads",), ()]

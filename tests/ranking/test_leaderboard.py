@@ -147,3 +147,15 @@ def test_openclips_leaderboard_as_published(real_data):
     assert (means - published[summaries[2]]).abs().max() < 1e-4
     assert (found.front, found.warnings) == ((published[summaries[2]].idxmax(),), ())
     assert len(found.pairs) == 2 * 120
+
+
+def test_a_diverged_item_does_not_round_the_others_to_nothing(table_of):
+    text = str(rank(table_of([[0.0002, 0.0002], [0.00055, 0.00055], [13_500, 13_500]], ["min"])))
+    assert {"0.0002", "0.00055"} <= set(text.split())
+
+
+def test_an_order_that_failures_may_have_bought_is_flagged():
+    frame = pd.DataFrame({"data": range(3), "a": [None, None, 0.9], "b": [0.5, 0.6, 0.8]})
+    table = idtprob.ResultsTable(frame, wide="items", case="data", criteria="x:max", failed="worst")
+    found = rank(table)
+    assert (found.order, found.warning_codes) == ((("a", "b"),), ("failures-flatter",))

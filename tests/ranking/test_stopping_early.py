@@ -69,3 +69,8 @@ def test_the_p_value_is_valid_even_if_the_sample_decides_when_to_stop(monkeypatc
         assert min(found) == Fraction(1, 7)
         for level in set(found):
             assert Fraction(sum(p <= level for p in found), len(found)) <= level
+
+
+def test_more_resamples_are_not_advised_where_there_are_no_more(table_of):
+    table = table_of(np.arange(8.0)[:, None] + np.zeros(8), ["max:ordinal"])
+    assert idtprob.rank(table, permutations=10, jobs=1).warning_codes == ("too-few-cases",)

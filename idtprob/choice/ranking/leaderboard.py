@@ -16,6 +16,7 @@ from idtprob.models.choice.ranking import clusters, tolerances
 from idtprob.reports.document import Section, Table
 
 _MOST_LISTED = 25
+_MOST_DIGITS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +119,10 @@ def as_cells(frame: pd.DataFrame) -> pd.DataFrame:
         if column.dtype == bool:
             cells[name] = ["yes" if own else "no" for own in column]
         else:
-            # One number of decimals for a column, which gives its largest four digits.
-            decimals = 3 - int(np.floor(np.log10(column.abs().max() or 1)))
-            form = f",.{max(decimals, 0)}f" if -9 < decimals < 9 else ".3e"
+            # The column shares the decimals that give its largest four digits, or its smallest two.
+            sizes = np.floor(np.log10(column[column != 0].abs())).astype(int).tolist() or [0]
+            decimals = max(3 - max(sizes), 1 - min(sizes), 0)
+            form = f",.{decimals}f" if decimals + max(max(sizes), 0) < _MOST_DIGITS else ".4g"
             cells[name] = [format(own, form) for own in column]
     return pd.DataFrame(cells, dtype=object)
 

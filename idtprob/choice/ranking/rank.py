@@ -30,7 +30,7 @@ from idtprob.choice.ranking.resamples import Resampler
 from idtprob.choice.ranking.result import Ranking
 from idtprob.choice.ranking.stopping import USUAL, chosen_count
 from idtprob.choice.ranking.testing import Rows, add_tests
-from idtprob.choice.ranking.verdicts import carrying_cases
+from idtprob.choice.ranking.verdicts import carrying_cases, flattered_by_failure
 from idtprob.core import names, progress
 from idtprob.core.arguments import between, checked_seed, instance_of, one_of, whole
 from idtprob.core.errors import InputError
@@ -136,8 +136,12 @@ def rank(
     untestable = []
     if settings.permutations:
         untestable = list(significance.too_few_resamples(table, wanted, tests, settings))
-    for notice in untestable if chosen is None else ():
-        progress.announce(f"The orders cannot be tested. {notice}")
+    # A candidate's own test needs no adjustment.
+    if chosen is None or significance.fewest_resamples(settings.alpha) > settings.permutations:
+        for notice in untestable:
+            progress.announce(
+                f"The {'orders' if chosen is None else 'front'} cannot be tested. {notice}"
+            )
     try:
         with workers(jobs, scheduler) as pool:
             board, settings = Leaderboard.of(table), replace(settings, workers=pool)
@@ -229,6 +233,8 @@ def _ranked(
         if front_test is None or not front_test.in_front:
             warnings += untestable
         warnings += significance.skewed_differences(table, pairs)
+        warnings += significance.unequal_spreads(table, pairs)
+    warnings += flattered_by_failure(table, strict_order(comparisons))
     if candidate is None and pairs:
         warnings += intransitive([(p.a, p.b) for p in rows.values() if p.dominates])
     solvers = {*resampler.solves, *(comparison.solver for comparison in comparisons)}

@@ -32,6 +32,7 @@ from idtprob.reports.document import Chart, Details, Document, Section, Table
 
 _AFFORDABLE = 600_000  # resamples times squared cases that take a few seconds to solve for a chart
 _FEWEST_DRAWN = 30  # resamples, below which a histogram has no shape
+_FEWEST_FOR_A_CURVE = 59  # with which it can lie well below 0.05
 _MOST_WITNESSES = 10  # the narrowest failures are the ones that a reader might dispute
 _MOST_IN_FRONT = 25
 _UNTESTABLE = {
@@ -112,7 +113,12 @@ class Ranking(Result):
 
     @property
     def hasse(self) -> tuple[tuple[str, str], ...]:
-        """The edges of the Hasse diagram: the pairs of ``order`` with no item between them."""
+        """The edges of the Hasse diagram: the pairs of ``order`` with no item between them.
+
+        If only the front was asked for, too few pairs are known, and there are none.
+        """
+        if self._only_front:
+            return ()
         below, above = ({name: set[str]() for name in self.names} for _ in range(2))
         for a, b in self.order:
             below[a].add(b)
@@ -243,6 +249,8 @@ class Ranking(Result):
         pairs = sorted(self.pairs, key=lambda pair: (place[pair.a], place[pair.b]))
         orders = [*self._orders(brief=True), *verdicts.upsets(pairs, len(self.table.cases))]
         finding = [self._board.leaders(), *self._front(_MOST_IN_FRONT), *self._tested(brief=True)]
+        # These put the whole answer in doubt, so they must not wait for the end.
+        finding += [own for own in self.warnings if own.code in ("summary-column", "summary-row")]
         if self._only_front:
             every = len(best) * (len(best) - 1) // 2
             finding.append(
@@ -307,13 +315,14 @@ class Ranking(Result):
                 f'the stronger the evidence against "{b} dominates {a}".',
             )
             yield Section(f"The test with the {which}", chart=chart)
-            if not self.table.cases:
-                chart = Chart(
-                    lambda ax: idtprob.plots.contamination(self, a, b, permutations=count, ax=ax),
-                    "The same p-values if a share of each sample had come from anywhere at all. A "
-                    "rejection stands as long as its line stays below the dotted one.",
-                )
-                yield Section("If the samples are contaminated", chart=chart)
+        if not self.table.cases:
+            count = max(count, min(pair.resamples, _FEWEST_FOR_A_CURVE))
+            chart = Chart(
+                lambda ax: idtprob.plots.contamination(self, a, b, permutations=count, ax=ax),
+                f"That pair's p-values from {count:,} resamples, if a share of each sample had "
+                "come from anywhere at all. They are not adjusted for the number of tests.",
+            )
+            yield Section("If the samples are contaminated", chart=chart)
 
     def _failures(self) -> Iterator[Section]:
         failed = sorted((p for p in self.pairs if not p.dominates), key=lambda p: -p.margin)

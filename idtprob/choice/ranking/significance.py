@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idtprob.choice.ranking.comparisons import TIE, PairComparison, RankSettings
+from idtprob.choice.ranking.comparisons import MOST_PERMUTATIONS, TIE, PairComparison, RankSettings
 from idtprob.choice.ranking.resamples import MarginQuery, Resampler, Resamples
 from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.names import in_words
@@ -24,6 +24,8 @@ _PILOT = 12  # resamples that choose where a search starts, which does not chang
 _USUALLY = 0.7  # the share of cases won, where symmetry gives a half
 _MUCH_LARGER = 3.0  # the mean loss over the mean gain, where symmetry gives 1
 _SKEWED = -1.0  # the usual rule of thumb for a strong skew
+# From these ratios of sizes and of standard deviations on, a test of means is clearly too liberal.
+_LARGER, _WIDER = 1.5, 1.3
 
 
 @dataclass(frozen=True)
@@ -187,17 +189,19 @@ def too_few_resamples(
 ) -> Iterator[Notice]:
     """If not even the most extreme sample could reach the level that ``tests`` tests leave each."""
     level = settings.alpha / tests
-    plans = []
+    plans, unlimited = [], replace(settings, permutations=MOST_PERMUTATIONS)
     for pair in pairs:
         first, second = Vectors.of(table, pair).index
-        plans.append(Resamples.between(first, second, settings))
-        if within(plans[-1].p_value(0), level):
+        if within(Resamples.between(first, second, settings).p_value(0), level):
             return
+        plans.append(Resamples.between(first, second, unlimited))
     best = min(plans, key=lambda plan: plan.p_value(0))
+    lacks_cases = best.exhaustive and not within(best.p_value(0), level)
+    best = best if lacks_cases else Resamples.between(*best.sides, settings)
     problem = f"the smallest possible p is {best.p_value(0):.3g}, above the level of {level:.3g}"
     if tests > 1:
         problem += f" that {tests:,} tests at α = {settings.alpha:g} leave for each"
-    if all(plan.exhaustive for plan in plans):
+    if lacks_cases:
         yield Notice(
             "too-few-cases",
             f"There are too few cases, and so too few resamples, to reject anything: {problem}. "
@@ -235,6 +239,27 @@ def skewed_differences(table: ResultsTable, pairs: Sequence[tuple[int, int]]) ->
             f"Some differences are skewed, with small gains on most cases and a few large losses: "
             f"{in_words(found, 4)}. The tests then reject too often in favour of the item that "
             "usually gains, so their p-values can be too small.",
+        )
+
+
+def unequal_spreads(table: ResultsTable, pairs: Sequence[tuple[int, int]]) -> Iterator[Notice]:
+    """Resamples give a small sample the spread of a large one, and so too narrow a distribution."""
+    found = []
+    for pair in () if table.cases else pairs:
+        small, large = sorted(pair, key=lambda at: len(table.samples[at]))
+        few, many = table.samples[small], table.samples[large]
+        wider = few.std(axis=0, ddof=1) > _WIDER * many.std(axis=0, ddof=1)
+        found += [
+            f"{table.items[small]} against {table.items[large]} on {criterion.name}"
+            for criterion, own in zip(table.criteria, wider, strict=True)
+            if own and len(many) >= _LARGER * len(few)
+        ]
+    if found:
+        yield Notice(
+            "unequal-spreads",
+            f"A smaller sample is also the more spread out: {in_words(found, 4)}. The tests then "
+            "reject too often, so their p-values can be too small. Compare samples of like size, "
+            "if need be by drawing from the larger at random.",
         )
 
 

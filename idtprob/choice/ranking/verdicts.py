@@ -9,6 +9,8 @@ import numpy as np
 from idtprob.choice.ranking.pairs import Pair
 from idtprob.core.arrays import Floats
 from idtprob.core.names import in_words
+from idtprob.core.notices import Notice
+from idtprob.core.results_table import ResultsTable
 
 _MOST_SAID = 8  # sentences of one kind
 _MOST_NAMED = 7
@@ -43,6 +45,19 @@ def upsets(pairs: Sequence[Pair], cases: int) -> list[str]:
     ]
     why = "Dominance compares mean utilities, so a few large gains can outweigh many small losses."
     return [why, *cut_short(said, "such pairs")] if said else []
+
+
+def flattered_by_failure(table: ResultsTable, order: Sequence[tuple[int, int]]) -> Iterator[Notice]:
+    failures = table._failures
+    if found := [
+        f"{table.items[a]} over {table.items[b]}" for a, b in order if failures[a] > failures[b]
+    ]:
+        yield Notice(
+            "failures-flatter",
+            f"Some orders favour the item that failed more often: {in_words(found, 4)}. A missing "
+            "result only ties with the worst one on its case. To make failures lose, fill them in "
+            "with a worse value, on every criterion.",
+        )
 
 
 def trade_offs(pairs: Sequence[Pair]) -> list[str]:
