@@ -201,8 +201,10 @@ class PreferenceSystem:
         count, group = csgraph.connected_components(self._graph, connection="strong")
         above, below = (group[side] for side in self._graph.nonzero())
         # Among groups of equals, the only one with nothing above it is above all the others.
-        tops = np.setdiff1d(np.arange(count), below[above != below])
-        bottoms = np.setdiff1d(np.arange(count), above[above != below])
+        tops, bottoms = (
+            np.flatnonzero(np.bincount(side[above != below], minlength=count) == 0)
+            for side in (below, above)
+        )
         if count == 1 or len(tops) > 1 or len(bottoms) > 1:
             return None
         return int((group == bottoms[0]).argmax()), int((group == tops[0]).argmax())
@@ -215,9 +217,9 @@ class PreferenceSystem:
             upper[self.ends[0]], lower[self.ends[1]] = 0.0, 1.0
         return UtilityPolytope(
             self.consequences,
-            inequalities=sparse.vstack([self._rows("better"), self._rows("stronger")]),
+            inequalities=self._rows("better", "stronger"),
             strict=True,
-            equalities=sparse.vstack([self._rows("same"), self._rows("equally_strong")]),
+            equalities=self._rows("same", "equally_strong"),
             lower=lower,
             upper=upper,
             describe=self.sentence,
@@ -255,11 +257,12 @@ class PreferenceSystem:
         above, below = np.vstack([self.indices["better"], same, same[:, ::-1]]).astype(np.int32).T
         return sparse.csr_array((np.ones(len(above)), (above, below)), shape=(count, count))
 
-    def _rows(self, kind: str) -> sparse.csr_array:
-        count, width = self.indices[kind].shape
-        signs = np.tile([1.0, -1.0, -1.0, 1.0][:width], count)
-        places = np.repeat(np.arange(count), width), self.indices[kind].ravel()
-        return sparse.csr_array((signs, places), shape=(count, len(self.consequences)))
+    def _rows(self, *kinds: str) -> sparse.csr_array:
+        parts = [self.indices[kind] for kind in kinds]
+        signs = [np.tile([1.0, -1.0, -1.0, 1.0][: own.shape[1]], len(own)) for own in parts]
+        widths = np.concatenate([np.full(len(own), own.shape[1]) for own in parts])
+        entries = np.concatenate(signs), np.concatenate(parts, axis=None), np.r_[0, widths.cumsum()]
+        return sparse.csr_array(entries, shape=(len(widths), len(self.consequences)))
 
 
 Preferences = PreferenceSystem | UtilityPolytope

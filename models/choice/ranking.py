@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,7 +33,8 @@ MOST_COVERS = 10_000_000  # about 4 GB in each worker
 class Vectors:
     """The distinct vectors of results of some items, with the worst first and the best last.
 
-    It is small enough to send to a worker, and determines the preference system.
+    It is small enough to send to a worker, and determines the preference system. Once that has
+    been built, its statements travel along.
 
     Attributes:
         points: A row per vector. Ordinal criteria are ranks, and metric ones that exchange rates
@@ -55,7 +57,7 @@ class Vectors:
         for at, column in enumerate(flat.T):
             cluster, least = clusters(column, tolerance[at])
             merged[:, at] = cluster if ordinal[at] else least[cluster]
-        points, index = np.unique(merged, axis=0, return_inverse=True)
+        points, _, index = _distinct(merged)
         if len(points) > MOST_VECTORS + 2:
             remedy = "Use fewer cases, or round the metric criteria."
             if len(items) > 2:
@@ -65,7 +67,7 @@ class Vectors:
                 f"results, and {len(items)} items on {max(map(len, samples)):,} cases have "
                 f"more. {remedy}"
             )
-        *own, _ = np.split(index.ravel(), np.cumsum([len(sample) for sample in samples]))
+        *own, _ = np.split(index, np.cumsum([len(sample) for sample in samples]))
         return cls(points, tuple(own), ordinal, tolerance)
 
     def __hash__(self) -> int:
@@ -92,21 +94,28 @@ class Vectors:
 
     def system(self, names: Sequence[str] | None = None) -> PreferenceSystem:
         """Only the cover relations of R₁ and R₂, from which the rest follows at any δ."""
+        names = names or [str(at) for at in range(len(self.points))]
+        return PreferenceSystem.from_indices(names, **self._statements)
+
+    def within(self, size: float) -> Vectors:
+        """The same vectors, still with their statements if those take at most this many bytes."""
+        held = sum(rows.nbytes for rows in vars(self).get("_statements", {}).values())
+        return self if held <= size else replace(self)
+
+    @cached_property
+    def _statements(self) -> dict[str, np.ndarray]:
         upper, lower = np.nonzero(np.tril(self.at_least(), -1))
-        keys, first, kind = np.unique(
-            self._sizes(upper, lower), axis=0, return_index=True, return_inverse=True
-        )
-        steps = np.column_stack([upper, lower]).astype(np.int32)
+        keys, first, kind = _distinct(self._sizes(upper, lower))
+        steps = np.column_stack([upper, lower]).astype(np.int16)
         stronger = steps[first][covers(keys)].reshape(-1, 4)
         # Two steps that share an end only compare their other ends, as R₁ does already.
         stronger = stronger[(stronger[:, :2] != stronger[:, 2:]).all(axis=1)]
-        alike = np.hstack([steps, steps[first[kind.ravel()]]])
-        return PreferenceSystem.from_indices(
-            names or [str(at) for at in range(len(self.points))],
-            better=covers(self.points),
-            stronger=self._once(stronger),
-            equally_strong=self._once(alike[alike[:, 0] != alike[:, 2]]),
-        )
+        alike = np.hstack([steps, steps[first[kind]]])
+        return {
+            "better": covers(self.points),
+            "stronger": self._once(stronger),
+            "equally_strong": self._once(alike[alike[:, 0] != alike[:, 2]]),
+        }
 
     def _sizes(self, upper: Integers, lower: Integers) -> Integers:
         """Numbers that are all at least as large for one step as for another just when R₂ says so.
@@ -126,7 +135,7 @@ class Vectors:
 
     def _once(self, rows: np.ndarray) -> np.ndarray:
         """Rows (q, p, r, s) without repeats: each only compares u(q) + u(s) with u(p) + u(r)."""
-        count, (q, p, r, s) = np.int64(len(self.points)), rows.T
+        count, (q, p, r, s) = len(self.points), rows.T.astype(np.int64)
         plus, minus = (np.maximum(x, y) * count + np.minimum(x, y) for x, y in ((q, s), (p, r)))
         return rows[np.unique(plus * count**2 + minus, return_index=True)[1]]
 
@@ -175,6 +184,16 @@ def clusters(values: Floats, tolerance: float) -> tuple[Integers, Floats]:
     return (np.cumsum(starts) - 1)[at], distinct[starts]
 
 
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, Integers, Integers]:
+    """``np.unique`` of rows with its index and inverse, several times as fast."""
+    order = np.lexsort(rows.T[::-1])
+    ordered, new = rows[order], np.ones(len(rows), dtype=bool)
+    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    inverse = np.empty(len(rows), np.intp)
+    inverse[order] = np.cumsum(new) - 1
+    return ordered[new], order[new], inverse
+
+
 def covers(keys: Integers | Floats) -> Integers:
     """The pairs (i, j) in which row i is at least row j everywhere, with no row in between.
 
@@ -185,6 +204,8 @@ def covers(keys: Integers | Floats) -> Integers:
     order itself is never held.
     """
     count = len(keys)
+    if (keys[1:] >= keys[:-1]).all():  # a chain, as with one metric criterion
+        return np.column_stack([np.arange(1, count), np.arange(count - 1)])
     if count > _SURELY_FEW and _estimated_covers(keys) > MOST_COVERS:
         raise InputError(
             f"These results imply more than the limit of about {MOST_COVERS:,} constraints in one "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_DOWN, Context
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -33,6 +33,7 @@ _THIS_PROCESS = Workers()
 TIE = 1e-9
 """Margins this close are equal, to each other or to 0: the solvers are no more precise."""
 
+_KEPT_BYTES = 2**26  # of all pairs' statements together, which their tests would build again
 _BATCH = 14  # pairs of one preference system that a task solves, each from the last one's rows
 
 
@@ -124,8 +125,9 @@ class PairwiseDominance:
         if self._shared:
             limit = self._shared_limit
             batches = [list(pairs[at : at + _BATCH]) for at in range(0, len(pairs), _BATCH)]
+        kept = _KEPT_BYTES / max(len(pairs), 1) if self.settings.permutations else 0
         tasks = (
-            (batch, vectors, limit, self.settings)
+            (batch, replace(vectors), limit, self.settings, kept)
             for batch, vectors in zip(batches, systems, strict=False)
         )
         done = self.settings.workers.spread(_compare_batch, tasks, len(batches), "Comparing items")
@@ -184,7 +186,7 @@ class PairwiseDominance:
 
 @lru_cache(maxsize=1)
 def cached_polytope(vectors: Vectors) -> UtilityPolytope:
-    """Rebuilt in each worker, which is cheaper than holding and sending one for every pair."""
+    """Built in each worker, which is cheaper than holding and sending one for every pair."""
     return vectors.system().polytope
 
 
@@ -211,9 +213,11 @@ def _compare_batch(
     vectors: Vectors,
     limit: DeltaLimit | None,
     settings: RankSettings,
+    kept: float,
 ) -> list[PairComparison]:
-    """The comparisons of pairs that share one preference system."""
+    """The comparisons of pairs that share one system, which keep up to ``kept`` bytes of it."""
     limit = limit or _delta_limit(vectors, settings)
+    polytope, vectors = cached_polytope(vectors), vectors.within(kept)
     places = pairs if settings.scope == "all" else [(0, 1)]
     sides = [(vectors.index[a], vectors.index[b]) for a, b in places]
     delta = settings.delta
@@ -228,9 +232,7 @@ def _compare_batch(
     weights = np.vstack([signed_counts(a[None], b[None], len(vectors.points)) for a, b in ways])
     cases = np.array([len(gained) for gained, _ in ways])
     hints = limit.hints if delta else limit.hints[:0]
-    problem = MarginProblem(
-        cached_polytope(vectors), weights, delta, hints=hints, start=limit.utility
-    )
+    problem = MarginProblem(polytope, weights, delta, hints=hints, start=limit.utility)
     found, solver = settings.solve(problem)
     assert found.witnesses is not None
     # Rounding turns the solver's 1e-17 into 0, and adding 0 turns −0 into it too.

@@ -56,23 +56,27 @@ class Resamples:
         """The sample itself counts as one resample, so that the test is exact."""
         return max(extreme, 1) / self.count if self.exhaustive else (extreme + 1) / (self.count + 1)
 
-    def samples(self, start: int) -> tuple[Integers, Integers]:
-        """Both samples in the chunk of resamples that begins at ``start``."""
+    def chunk(self, start: int) -> Booleans:
+        """The draws in the chunk of resamples that begins at ``start``."""
         size = min(_CHUNK, self.count - start)
         if self.exhaustive:
             return self.numbered(np.arange(start, start + size))
         return self.drawn(np.random.default_rng([self.seed, start]), size)
 
-    def drawn(self, random: np.random.Generator, size: int) -> tuple[Integers, Integers]:
+    def drawn(self, random: np.random.Generator, size: int) -> Booleans:
+        """A row for each: which cases are swapped, or which results go to the second sample."""
         if self.paired:
-            return self._swapped(random.random((size, len(self.sides[0]))) < 0.5)
-        return self._dealt(random.random((size, sum(map(len, self.sides)))).argsort(axis=1))
+            return random.random((size, len(self.sides[0]))) < 0.5
+        order = random.random((size, sum(map(len, self.sides)))).argsort(axis=1)
+        second = np.zeros(order.shape, dtype=bool)
+        np.put_along_axis(second, order[:, len(self.sides[0]) :], True, axis=1)
+        return second
 
-    def numbered(self, numbers: Integers) -> tuple[Integers, Integers]:
+    def numbered(self, numbers: Integers) -> Booleans:
         """Those with these numbers among all that there are. Number 0 is the sample itself."""
         cases, total = len(self.sides[0]), sum(map(len, self.sides))
         if self.paired:
-            return self._swapped((numbers[:, None] >> np.arange(cases) & 1) == 1)
+            return (numbers[:, None] >> np.arange(cases) & 1) == 1
         # Subsets are numbered in the order of a dictionary, those with a result before the rest.
         second = np.zeros((len(numbers), total), dtype=bool)
         rest, wanted = numbers.copy(), np.full(len(numbers), cases)
@@ -81,15 +85,27 @@ class Resamples:
             with_it = np.array([min(own, self.count) for own in ways])[wanted]
             second[:, at] = rest >= with_it
             rest, wanted = rest - second[:, at] * with_it, wanted - ~second[:, at]
-        return self._dealt(second.argsort(axis=1, kind="stable"))
+        return second
 
-    def _swapped(self, swapped: Booleans) -> tuple[Integers, Integers]:
+    def samples(self, draws: Booleans) -> tuple[Integers, Integers]:
+        """Both samples in each of these resamples."""
         first, second = self.sides
-        return np.where(swapped, second, first), np.where(swapped, first, second)
+        if self.paired:
+            return np.where(draws, second, first), np.where(draws, first, second)
+        dealt = np.concatenate(self.sides)[draws.argsort(axis=1, kind="stable")]
+        return dealt[:, : len(first)], dealt[:, len(first) :]
 
-    def _dealt(self, order: Integers) -> tuple[Integers, Integers]:
-        permuted, cases = np.concatenate(self.sides)[order], len(self.sides[0])
-        return permuted[:, :cases], permuted[:, cases:]
+    def leads(self, draws: Booleans, utilities: Floats, cases: int) -> Floats:
+        """The first sample's mean utility less the second's, for each resample and utility.
+
+        It is linear in the draws, so the samples need not be formed. ``cases`` is the size of the
+        first sample, with the cases that a paired scheme leaves out.
+        """
+        first, second = (utilities[:, side].T for side in self.sides)
+        if self.paired:
+            return ((first - second).sum(axis=0) - draws @ (2 * (first - second))) / cases
+        pooled = np.vstack([first, second])
+        return pooled.sum(axis=0) / cases - draws @ (pooled / cases + pooled / len(second))
 
 
 class MarginQuery(NamedTuple):
@@ -155,8 +171,7 @@ def _bracket(
 ) -> tuple[Floats, Floats, Counter[str]]:
     if not wanted.any():
         return np.zeros(0), np.zeros(0), Counter()
-    first, second = (sample[wanted] for sample in plan.samples(start))
-    found, solver = bounded(query, (first, second), settings)
+    found, solver = bounded(query, plan.samples(plan.chunk(start)[wanted]), settings)
     return found.low, found.high, Counter({solver: found.solves})
 
 

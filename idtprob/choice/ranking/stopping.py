@@ -58,6 +58,14 @@ class Tally:
         taken = min(len(counts), int(np.searchsorted(counts, ENOUGH)) + 1)
         self.drawn, self.extreme = self.drawn + taken, int(counts[taken - 1])
 
+    def stop(self, test: Test, rows: Integers, block: int) -> Stop:
+        """Where it stops among these rows of the next block, whose others are below every cut."""
+        last, wanted = self.allowed - self.drawn, ENOUGH - self.extreme
+        if test.name == "p_front":
+            others = np.setdiff1d(np.arange(min(last, block)), rows)
+            last = min([last, *others[wanted - 1 : wanted]])
+        return Stop(test.name == "p", wanted, int(np.searchsorted(rows, last)))
+
     @property
     def p(self) -> float:
         """If the test was cut short, the largest that it could still have become.
@@ -83,31 +91,35 @@ def stopping_early(
             else Tally(few, few)
             for test in tests
         }
-        for samples in _blocks(plan, others):
+        for draws in _blocks(plan, others):
             going = {test: tally for test, tally in tallies.items() if tally.open}
             if not going:
                 break
             cuts = tuple(test.cut(comparison) for test in going)
-            stops = [
-                Stop(test.name == "p", ENOUGH - tally.extreme, tally.allowed - tally.drawn)
-                for test, tally in going.items()
-            ]
-            asked = query._replace(comparison=comparison, cuts=cuts)
-            found, solver = bounded(asked, samples, settings, known, stops)
-            solves[solver] += found.solves
-            if found.witnesses is not None and len(found.witnesses):
-                known = np.vstack([known, found.witnesses])
-            limit = comparison.limit._replace(hints=np.union1d(comparison.limit.hints, found.hints))
-            comparison = replace(comparison, limit=limit)
+            high = np.full(len(draws), np.inf)
+            if settings.solver is None:
+                # In a long test nearly every resample is below the cut under a known utility.
+                leads = plan.leads(draws, known, len(comparison.sides[0]))
+                high = (-leads if query.side else leads).min(axis=1)
+            if (rows := np.flatnonzero(high > min(cuts))).size:
+                stops = [tally.stop(test, rows, len(draws)) for test, tally in going.items()]
+                asked = query._replace(comparison=comparison, cuts=cuts)
+                found, solver = bounded(asked, plan.samples(draws[rows]), settings, known, stops)
+                high[rows] = found.high
+                solves[solver] += found.solves
+                if found.witnesses is not None and len(found.witnesses):
+                    known = np.vstack([known, found.witnesses])
+                hints = np.union1d(comparison.limit.hints, found.hints)
+                comparison = replace(comparison, limit=comparison.limit._replace(hints=hints))
             for test, tally in going.items():
-                tally.add(test.extreme(comparison, found.high))
+                tally.add(test.extreme(comparison, high))
         for test, tally in tallies.items():
             every = plan.exhaustive and tally.drawn == others
             outcomes[test] = Outcome(tally.p, tally.drawn + every, every)
     return outcomes, solves
 
 
-def _blocks(plan: Resamples, count: int) -> Iterator[tuple[Integers, Integers]]:
+def _blocks(plan: Resamples, count: int) -> Iterator[Booleans]:
     """Resamples in random order, in growing blocks. If they are all there are, none repeats."""
     random, start = np.random.default_rng(plan.seed), 0
     numbers = 1 + random.permutation(count) if plan.exhaustive else None

@@ -15,10 +15,10 @@ from idtprob.solvers.choice.ranking.problem import MarginProblem
 
 _FEWEST_COORDINATES = 70  # with fewer, the simplex method is quicker
 _MANY_COORDINATES = 150  # with fewer, it is quicker once it holds the rows that matter
-_SCOUTS = 8  # solves that find those rows
+_SCOUTS = 2  # solves that find those rows
 _LEAST_ROOM = 0.02  # times δ. Near the largest δ, the polytope has next to no interior
 _LAST_GAP = 1e-11  # times the sum of the absolute weights
-_KEEP = 1.0
+_HOPELESS = 1e-4  # times that. Further steps only gather rounding errors
 
 
 class CentralProgram(PersistentProgram):
@@ -41,8 +41,10 @@ class CentralProgram(PersistentProgram):
             bound = max(bound, last.floor + float(self._flat.least(last.rest)))
             if found := Minimum(bound, None) if bound > enough else self._end(weights, last, bound):
                 break
+            if last.gap < _HOPELESS * _LAST_GAP * np.abs(weights).sum():
+                break
         own = np.flatnonzero(last.rows < len(self.floor))
-        heaviest = own[np.argsort(-last.multipliers[own])[: int(_KEEP * len(self._flat.free))]]
+        heaviest = own[np.argsort(-last.multipliers[own])[: len(self._flat.free)]]
         self._note(last.rows[heaviest], last.multipliers[heaviest])
         if found is None:
             self._started = False  # so that HiGHS begins with the rows just noted

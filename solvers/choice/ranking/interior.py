@@ -25,7 +25,8 @@ _FIRST_GAP = 0.1  # as a share of the sum of the absolute weights
 _TO_BOUNDARY = 0.95  # the share of its slack that a step may take from a row in the working set
 _JOINS, _TO_OTHERS = 0.5, 0.9  # the share at which another row joins, and to which it cuts a step
 _NEW_MULTIPLIER = 0.1
-_RIDGE = 1e-14
+_RIDGES = 1e-14, 1e-11
+_UNFIT = 0.003  # times the multipliers' misfit, below which the gap is kept from falling
 _REFINED_BELOW = 1e-4  # the gap from which rounding in the normal equations spoils the multipliers
 _BINDING = 1e-3  # a row's slack over its multiplier
 _PULL = 1e-7  # towards the last iterate, where the binding rows leave a choice
@@ -82,7 +83,7 @@ class InteriorPoint:
             gap, rest = float(slack @ dual), weights - self._columns @ dual
             floor = float(self._floor[rows] @ dual)
             yield Iterate(utility, shift, gap, rest, floor, rows, dual, slack)
-            if (found := self._direction(weights, slack, dual, shift)) is None:
+            if (found := self._direction(weights, slack, dual, shift, rest)) is None:
                 return
             step, fall, dual_step = found
             change = self._matrix @ step
@@ -123,7 +124,7 @@ class InteriorPoint:
         return utility if np.abs(missing).max() <= EXACT else None
 
     def _direction(
-        self, weights: Floats, slack: Floats, dual: Floats, shift: float
+        self, weights: Floats, slack: Floats, dual: Floats, shift: float, rest: Floats
     ) -> tuple[Floats, float, Floats] | None:
         """Newton's step in the utility, the fall in the shift, and the step in the multipliers."""
         ratio, gap = dual / slack, slack @ dual
@@ -133,7 +134,9 @@ class InteriorPoint:
         dual_step = -dual - ratio * change
         length, dual_length = _longest(slack, change), _longest(dual, dual_step)
         left = (slack + length * change) @ (dual + dual_length * dual_step) / gap
-        centring = min(max(left**2, 1e-3), 1.0)
+        # A gap that closes before the multipliers fit the weights would leave them stuck.
+        unfit = _UNFIT * np.abs(rest @ self._flat.basis).sum() * (1 - dual_length) / gap
+        centring = min(max(left**2, min(unfit, 0.8), 1e-3), 1.0)
         second_order = change * dual_step * min(length, dual_length) ** 0.5
         aim, fall = (centring * gap / len(dual) - second_order) / slack, shift * (1 - centring)
         step = solve(self._columns @ (aim + ratio * fall) - weights)
@@ -152,11 +155,13 @@ class InteriorPoint:
         if flat.tied.size:
             half = half[:, :free] + half[:, free:] @ flat.ties
             half = half[:free] + flat.ties.T @ half[free:]
-        normal = half + half.T
-        diagonal = normal.ravel()[:: free + 1]
-        diagonal += _RIDGE * diagonal + pull + 1e-12
-        factor, failed = dpotrf(normal.T, lower=True, overwrite_a=True, clean=False)
-        if failed:
+        for ridge in _RIDGES:
+            normal = half + half.T
+            normal.flat[:: free + 1] += ridge * normal.diagonal() + pull + 1e-12
+            factor, failed = dpotrf(normal.T, lower=True, overwrite_a=True, clean=False)
+            if not failed:
+                break
+        else:
             return None
         return lambda right: flat.basis @ dpotrs(factor, right @ flat.basis, lower=True)[0]
 

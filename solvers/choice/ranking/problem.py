@@ -84,13 +84,15 @@ def signed_counts(gained: Integers, lost: Integers, size: int) -> Floats:
 
 def largest_delta_problem(utilities: UtilityPolytope, start: Floats | None = None) -> MarginProblem:
     """The same polytope with δ as a last variable, and −δ to minimise."""
-    spare = sparse.csr_array((len(utilities.equal_to), 1))
+    equalities = utilities.equalities.copy()
     size = len(utilities.consequences) + 1
+    equalities.resize((len(utilities.equal_to), size))
+    last = sparse.csr_array(-1.0 * utilities.strict[:, None])
     widened = UtilityPolytope(
         list(map(str, range(size))),
-        inequalities=sparse.hstack([utilities.inequalities, -1.0 * utilities.strict[:, None]]),
+        inequalities=sparse.hstack([utilities.inequalities, last]),
         at_least=utilities.at_least,
-        equalities=sparse.hstack([utilities.equalities, spare]),
+        equalities=equalities,
         equal_to=utilities.equal_to,
         lower=np.append(utilities.lower, 0.0),
         upper=np.append(utilities.upper, 1.0),

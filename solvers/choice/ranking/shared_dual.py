@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg
 
-from idtprob.core.arrays import Floats, Integers
+from idtprob.core.arrays import Booleans, Floats, Integers
 from idtprob.solvers.choice.ranking.flat import flat_of
 from idtprob.solvers.choice.ranking.persistent import PersistentProgram
 
@@ -16,17 +16,16 @@ _BLOCK = 60_000  # numbers in the iterates worked on together, which then stay i
 _PENALTY, _RELAXATION = 0.3, 1.7
 _LEAST_MULTIPLIER, _LEAST_SLACK = 0.01, 0.1  # the latter as a share of the mean slack
 _PROBES = 8  # iterates that are searched for violated rows
-_DOUBT = 3.0
-_GROW = 1.0
+_DOUBT = 3.0  # times its distance from its bound, by which an iterate's value may be too low
 
 
 class SharedDual:
     """Improves the multipliers of earlier solves for new objectives, by ADMM on all at once.
 
     The objectives share their constraints, and so the one matrix that ADMM inverts. It keeps only
-    the rows that have been binding or violated, and works in single precision. None of that can
-    make a bound wrong: weak duality holds for any multipliers that are not negative, and is
-    evaluated in double precision.
+    the rows that have been binding or violated, and works mostly in single precision. None of
+    that can make a bound wrong: weak duality holds for any multipliers that are not negative,
+    and is evaluated in double precision.
 
     Attributes:
         rows: The inequalities that it keeps.
@@ -70,7 +69,7 @@ class SharedDual:
                 going[block] = self._hopeful(own, moves, best[block], targets[block])
         return best
 
-    def _hopeful(self, weights: Floats, moves: Floats, best: Floats, targets: Floats) -> np.ndarray:
+    def _hopeful(self, weights: Floats, moves: Floats, best: Floats, targets: Floats) -> Booleans:
         """Whose bound is short of its target, while ADMM's utility suggests that it can pass."""
         value = weights @ self._centre + (weights.T * moves).sum(axis=0)
         return (best <= targets) & (np.maximum(value, best) + _DOUBT * abs(value - best) > targets)
@@ -117,7 +116,7 @@ class SharedDual:
         broken = np.minimum(slack, 0.0, out=slack) @ np.ones(moves.shape[1])
         broken[self.rows] = 0.0
         violated = np.flatnonzero(broken < 0)
-        return violated[np.argsort(broken[violated])[: int(_GROW * len(self._flat.free))]]
+        return violated[np.argsort(broken[violated])[: len(self._flat.free)]]
 
     def _advance(self, iterates: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
         """Updates the iterates, and gives their bounds and their moves from the centre."""
