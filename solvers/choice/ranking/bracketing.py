@@ -17,7 +17,7 @@ from idtprob.solvers.choice.ranking.persistent import PersistentProgram
 from idtprob.solvers.choice.ranking.problem import MarginProblem, Margins
 from idtprob.solvers.choice.ranking.shared_dual import SharedDual
 
-_SCOUTING = 4  # solves before the first attempt at the dual bounds
+_SCOUTING = 2  # solves before the first attempt at the dual bounds
 _BATCH = 8  # solves between later ones
 _TRIAL = 24  # resamples from which an attempt learns, and on which it must show its worth
 _FEWEST = 8
@@ -64,7 +64,7 @@ class Bracketing:
         matters = ~(above | below)
         for at, stop in self.problem.stops.items():
             counted = above[at] if stop.above else below[at]
-            matters[at] &= np.cumsum(counted) < stop.count
+            matters[at] &= np.cumsum(counted) < stop.needed
             matters[at, stop.rows :] = False
         if below.all(axis=0).sum() > self.problem.give_up:
             matters[:] = False

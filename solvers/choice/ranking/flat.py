@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import linalg
@@ -59,9 +59,14 @@ class Flat:
         return weights @ self.origin + (reduced * corner).sum(axis=-1)
 
 
-@lru_cache(maxsize=1)
+_FLATS = WeakKeyDictionary[UtilityPolytope, Flat]()
+
+
 def flat_of(polytope: UtilityPolytope) -> Flat:
-    return Flat(polytope)
+    """Kept for as long as the polytope is."""
+    if polytope not in _FLATS:
+        _FLATS[polytope] = Flat(polytope)
+    return _FLATS[polytope]
 
 
 def on_a_segment(problem: MarginProblem) -> Margins | None:

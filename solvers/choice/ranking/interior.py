@@ -115,7 +115,7 @@ class InteriorPoint:
         If those are the rows that bind at the optimum, this is optimal to the last digits.
         """
         binding = last.slack < _BINDING * last.multipliers
-        if (solve := self._factorised(binding * 1.0, _PULL)) is None:
+        if (solve := self._factorised(binding.astype(float), _PULL)) is None:
             return None
         utility = last.utility
         for _ in range(4):
@@ -177,9 +177,11 @@ class InteriorPoint:
         if not afresh:
             parts = [np.concatenate(both) for both in zip(self._parts, parts, strict=True)]
         self._parts: list[np.ndarray] = parts
-        self._rows = _even(sparse.csr_array, *parts[:2], (len(parts[0]), self._size))
+        self._rows = _even(sparse.csr_array, parts[0], parts[1], (len(parts[0]), self._size))
         self._columns = self._rows.T
-        self._products = _even(sparse.csc_array, *parts[2:], (self._order**2, len(parts[0])))
+        self._products = _even(
+            sparse.csc_array, parts[2], parts[3], (self._order**2, len(parts[0]))
+        )
 
 
 def _even(kind: type, values: Floats, places: Integers, shape: tuple[int, int]) -> sparse.sparray:

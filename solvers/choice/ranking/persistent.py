@@ -181,4 +181,4 @@ def _combination(matrix: sparse.csr_array, rows: Integers, factors: Floats) -> F
     counts = matrix.indptr[rows + 1] - matrix.indptr[rows]
     at = np.arange(counts.sum()) + (matrix.indptr[rows + 1] - np.cumsum(counts)).repeat(counts)
     terms = matrix.data[at] * factors.repeat(counts)
-    return np.bincount(matrix.indices[at], terms, minlength=matrix.shape[1])
+    return np.bincount(matrix.indices[at], terms, minlength=matrix.shape[1]).astype(float)

@@ -14,10 +14,10 @@ from idtprob.models.choice.preferences import UtilityPolytope
 
 
 class Stop(NamedTuple):
-    """A cut matters for the first ``rows`` minima, until ``count`` lie ``above`` it, or do not."""
+    """A cut matters for the first ``rows`` minima, until ``needed`` lie ``above`` it, or do not."""
 
     above: bool
-    count: int
+    needed: int
     rows: int
 
 

@@ -87,7 +87,7 @@ def test_brackets_are_settled_up_to_where_a_test_stops(as_if_large, design):
     for stop in (Stop(True, 3, 30), Stop(False, 2, 30), Stop(True, 30, 4)):
         found = solve_by_row_generation(replace(problem, cuts=(cut,), stops={0: stop}))
         counted = np.cumsum((exact > cut) == stop.above)
-        last = min(stop.rows, np.searchsorted(counted, stop.count) + 1)
+        last = min(stop.rows, np.searchsorted(counted, stop.needed) + 1)
         assert ((found.low <= exact + 1e-9) & (exact - 1e-9 <= found.high)).all()
         assert ((found.high > cut) == (exact > cut))[:last].all()
         left_open += ((found.low <= cut) & (cut < found.high)).sum()
