@@ -24,7 +24,7 @@ from idtprob.solvers.choice.programs import utility_program
 from idtprob.solvers.choice.ranking.problem import signed_counts
 from idtprob.tables import read_results
 
-LEAST_SPEED_UP = 100
+LEAST_SPEED_UP = 340
 MOST_GIGABYTES = 2.0
 RESAMPLES = 1000
 CRITERIA = ["accuracy:max", "train_speed:max:ordinal", "test_speed:max:ordinal"]

@@ -14,8 +14,12 @@ from idtprob.solvers.choice.ranking.persistent import LARGEST_GAP, Minimum, Pers
 from idtprob.solvers.choice.ranking.problem import MarginProblem
 
 _FEWEST_COORDINATES = 70  # with fewer, the simplex method is quicker
-_MANY_COORDINATES = 150  # with fewer, it is quicker once it holds the rows that matter
-_SCOUTS = 2  # solves that find those rows
+# It may also be quicker once it holds the rows that matter, so it is tried after some solves have
+# found those: more for a large program, where a trial is dear. Counts keep the choice repeatable.
+_MANY_COORDINATES = 200
+_SCOUTS, _SCOUTS_OF_MANY = 2, 16
+_MOST_PIVOTS = 7  # per coordinate in its average solve, which then is as slow as the path
+_FIRST_PIVOTS = 50  # allowed on top, for a start without a basis
 _LEAST_ROOM = 0.02  # times δ. Near the largest δ, the polytope has next to no interior
 _LAST_GAP = 1e-11  # times the sum of the absolute weights
 _HOPELESS = 1e-4  # times that. Further steps only gather rounding errors
@@ -31,10 +35,15 @@ class CentralProgram(PersistentProgram):
     def __init__(self, problem: MarginProblem, start: Floats) -> None:
         super().__init__(problem)
         self._start, self._flat = start, flat_of(self.polytope)
+        self._trials = 0
         self._interior = InteriorPoint(self.polytope, self.floor, self._flat)
 
     def minimise(self, weights: Floats, enough: float = np.inf) -> Minimum:
-        if self.solves >= _SCOUTS and len(self._flat.free) < _MANY_COORDINATES:
+        size = len(self._flat.free)
+        scouts = _SCOUTS if size < _MANY_COORDINATES else _SCOUTS_OF_MANY
+        allowed = size * (_FIRST_PIVOTS + _MOST_PIVOTS * self._trials)
+        if self.solves >= scouts and self.pivots <= allowed:
+            self._trials += 1
             return super().minimise(weights, enough)
         found, bound = None, -np.inf
         for last in self._interior.path(weights, self._start, np.flatnonzero(self.useful())):
@@ -44,7 +53,7 @@ class CentralProgram(PersistentProgram):
             if last.gap < _HOPELESS * _LAST_GAP * np.abs(weights).sum():
                 break
         own = np.flatnonzero(last.rows < len(self.floor))
-        heaviest = own[np.argsort(-last.multipliers[own])[: len(self._flat.free)]]
+        heaviest = own[np.argsort(-last.multipliers[own])[:size]]
         self._note(last.rows[heaviest], last.multipliers[heaviest])
         if found is None:
             self._started = False  # so that HiGHS begins with the rows just noted

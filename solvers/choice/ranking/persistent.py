@@ -46,13 +46,14 @@ class PersistentProgram:
     Attributes:
         usage: For each inequality, a fading count of the solves in which it was binding.
         multipliers: For each inequality, the sum of its multipliers so far.
+        pivots: Of the simplex method, in all solves so far.
     """
 
     def __init__(self, problem: MarginProblem) -> None:
         self.polytope = polytope = problem.utilities
         self.floor = polytope.at_least + problem.delta * polytope.strict
         self.usage, self.multipliers = np.zeros(len(self.floor)), np.zeros(len(self.floor))
-        self.solves = 0
+        self.solves = self.pivots = 0
         self._size = len(polytope.consequences)
         self._simple = np.diff(polytope.inequalities.indptr) == 2
         self.usage[problem.hints] = _FADING**100
@@ -92,6 +93,7 @@ class PersistentProgram:
         while True:
             highs.setOptionValue("objective_bound", _SCALE * (enough + LARGEST_GAP))
             highs.run()
+            self.pivots += highs.getInfoValue("simplex_iteration_count")[1]
             status, solution = highs.getModelStatus(), highs.getSolution()
             if status not in (_Status.kOptimal, _Status.kObjectiveBound):
                 raise SolverFailure(f"HiGHS found no optimum: {highs.modelStatusToString(status)}")

@@ -55,7 +55,7 @@ def posed(design, fraction, count):
 @pytest.fixture
 def as_if_large(monkeypatch):
     monkeypatch.setattr(central, "_FEWEST_COORDINATES", 2)
-    monkeypatch.setattr(central, "_MANY_COORDINATES", 2)
+    monkeypatch.setattr(central, "_SCOUTS", 100)
 
 
 @pytest.mark.parametrize("fraction", [0.0, 0.5])
