@@ -93,7 +93,7 @@ class PersistentProgram:
         while True:
             highs.setOptionValue("objective_bound", _SCALE * (enough + LARGEST_GAP))
             highs.run()
-            self.pivots += highs.getInfoValue("simplex_iteration_count")[1]
+            self.pivots += int(highs.getInfoValue("simplex_iteration_count")[1])
             status, solution = highs.getModelStatus(), highs.getSolution()
             if status not in (_Status.kOptimal, _Status.kObjectiveBound):
                 raise SolverFailure(f"HiGHS found no optimum: {highs.modelStatusToString(status)}")
