@@ -24,7 +24,7 @@ from idtprob.solvers.choice.programs import utility_program
 from idtprob.solvers.choice.ranking.problem import signed_counts
 from idtprob.tables import read_results
 
-LEAST_SPEED_UP = 100
+LEAST_SPEED_UP = 340
 MOST_GIGABYTES = 2.0
 RESAMPLES = 1000
 CRITERIA = ["accuracy:max", "train_speed:max:ordinal", "test_speed:max:ordinal"]
@@ -50,7 +50,7 @@ def plain_seconds(ranking: idtprob.Ranking, rng: np.random.Generator) -> tuple[f
     for pair in ranking.pairs:
         vectors = Vectors.of(table, [table.position(pair.a), table.position(pair.b)])
         polytope = vectors.system().polytope
-        gained, lost = rng.permutation(vectors.index.ravel()).reshape(2, 1, cases)
+        gained, lost = rng.permutation(np.concatenate(vectors.index)).reshape(2, 1, cases)
         weights = signed_counts(gained, lost, len(vectors.points))[0] / cases
         start = time.process_time()
         solve_checked(utility_program(polytope, weights, pair.delta))

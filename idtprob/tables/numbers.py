@@ -113,7 +113,9 @@ def read_numbers(column: pd.Series, file_mark: str | None) -> Reading:
         word = cells[words][0]
         typed = shlex.quote(word) if word.isprintable() and len(word) <= 20 else "TEXT"
         remedy = f"Correct it or, if it marks a missing value, add --missing {typed}."
-        if not number_count:
+        if re.search(r"\d[.,]\d", word):
+            remedy = "Leave only the number, without a ± part, a unit or markup."
+        elif not number_count:
             remedy = "The column holds no numbers at all, so check that it is the right one."
         return reading(
             words,

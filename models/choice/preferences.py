@@ -219,8 +219,10 @@ class PreferenceSystem:
         count, group = csgraph.connected_components(self._graph, connection="strong")
         above, below = (group[side] for side in self._graph.nonzero())
         # Among groups of equals, the only one with nothing above it is above all the others.
-        tops = np.setdiff1d(np.arange(count), below[above != below])
-        bottoms = np.setdiff1d(np.arange(count), above[above != below])
+        tops, bottoms = (
+            np.flatnonzero(np.bincount(side[above != below], minlength=count) == 0)
+            for side in (below, above)
+        )
         if count == 1 or len(tops) > 1 or len(bottoms) > 1:
             return None
         return int((group == bottoms[0]).argmax()), int((group == tops[0]).argmax())
@@ -232,14 +234,14 @@ class PreferenceSystem:
         if self.ends is not None and not self.utilities:
             upper[self.ends[0]], lower[self.ends[1]] = 0.0, 1.0
         # Ranges are rows as well as limits, so that a conflict can name them.
-        rows = [self._rows("better"), self._rows("stronger"), self._bound_rows()]
-        strict = rows[0].shape[0] + rows[1].shape[0]
+        rows = self._rows("better", "stronger")
+        strict = rows.shape[0]
         return UtilityPolytope(
             self.consequences,
-            inequalities=sparse.vstack(rows),
+            inequalities=sparse.vstack([rows, self._bound_rows()]) if self._bounds else rows,
             at_least=np.append(np.zeros(strict), [bound.floor for bound in self._bounds]),
             strict=np.arange(strict + len(self._bounds)) < strict,
-            equalities=sparse.vstack([self._rows("same"), self._rows("equally_strong")]),
+            equalities=self._rows("same", "equally_strong"),
             lower=lower,
             upper=upper,
             describe=self.sentence,
@@ -291,11 +293,12 @@ class PreferenceSystem:
                 rows[row, self.consequences.index(name)] = weight
         return sparse.csr_array(rows)
 
-    def _rows(self, kind: str) -> sparse.csr_array:
-        count, width = self.indices[kind].shape
-        signs = np.tile([1.0, -1.0, -1.0, 1.0][:width], count)
-        places = np.repeat(np.arange(count), width), self.indices[kind].ravel()
-        return sparse.csr_array((signs, places), shape=(count, len(self.consequences)))
+    def _rows(self, *kinds: str) -> sparse.csr_array:
+        parts = [self.indices[kind] for kind in kinds]
+        signs = [np.tile([1.0, -1.0, -1.0, 1.0][: own.shape[1]], len(own)) for own in parts]
+        widths = np.concatenate([np.full(len(own), own.shape[1]) for own in parts])
+        entries = np.concatenate(signs), np.concatenate(parts, axis=None), np.r_[0, widths.cumsum()]
+        return sparse.csr_array(entries, shape=(len(widths), len(self.consequences)))
 
 
 Preferences = PreferenceSystem | UtilityPolytope

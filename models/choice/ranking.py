@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,39 +33,42 @@ MOST_COVERS = 10_000_000  # about 4 GB in each worker
 class Vectors:
     """The distinct vectors of results of some items, with the worst first and the best last.
 
-    It is small enough to send to a worker, and determines the preference system.
+    It is small enough to send to a worker, and determines the preference system. Once that has
+    been built, its statements travel along.
 
     Attributes:
-        points: A row per vector. Ordinal criteria are ranks.
-        index: For each item and case, its row of ``points``.
+        points: A row per vector. Ordinal criteria are ranks, and metric ones that exchange rates
+            join are replaced by their extreme weighings.
+        index: For each item, the row of ``points`` that it has on each case.
     """
 
     points: Floats
-    index: Integers
+    index: tuple[Integers, ...]
     ordinal: Booleans
     tolerance: Floats
 
     @classmethod
     def of(cls, table: ResultsTable, items: Sequence[int]) -> Vectors:
-        ordinal = np.array([criterion.ordinal for criterion in table.criteria])
-        scores = table.scores[list(items)]
-        flat = scores.reshape(-1, len(ordinal))
+        samples = [table.samples[at] for at in items]
+        flat = np.vstack(samples)
+        flat, ordinal = table._weighed(np.vstack([flat, flat.min(axis=0), flat.max(axis=0)]))
         tolerance = np.where(ordinal, 0.0, tolerances(flat))
         merged = np.empty_like(flat)
         for at, column in enumerate(flat.T):
-            cluster, least = _clusters(column, tolerance[at])
+            cluster, least = clusters(column, tolerance[at])
             merged[:, at] = cluster if ordinal[at] else least[cluster]
-        with_ends = np.vstack([merged, merged.min(axis=0), merged.max(axis=0)])
-        points, index = np.unique(with_ends, axis=0, return_inverse=True)
+        points, _, index = _distinct(merged)
         if len(points) > MOST_VECTORS + 2:
             remedy = "Use fewer cases, or round the metric criteria."
             if len(items) > 2:
                 remedy = "Use --scope pair (scope='pair' in Python), or fewer items or cases."
             raise InputError(
                 f"One preference system holds at most {MOST_VECTORS:,} distinct vectors of "
-                f"results, and {len(items)} items on {len(table.cases):,} cases have more. {remedy}"
+                f"results, and {len(items)} items on {max(map(len, samples)):,} cases have "
+                f"more. {remedy}"
             )
-        return cls(points, index.ravel()[:-2].reshape(scores.shape[:2]), ordinal, tolerance)
+        *own, _ = np.split(index, np.cumsum([len(sample) for sample in samples]))
+        return cls(points, tuple(own), ordinal, tolerance)
 
     def __hash__(self) -> int:
         return hash(self.points.tobytes())
@@ -83,23 +87,35 @@ class Vectors:
             order &= column[:, None] >= column
         return order
 
+    def linear(self) -> Floats:
+        """The mean of the criteria, each scaled to [0, 1], which is a utility at δ = 0."""
+        varying = self.points[:, self.points[-1] > self.points[0]]
+        return ((varying - varying[0]) / (varying[-1] - varying[0])).mean(axis=1)
+
     def system(self, names: Sequence[str] | None = None) -> PreferenceSystem:
         """Only the cover relations of R₁ and R₂, from which the rest follows at any δ."""
+        names = names or [str(at) for at in range(len(self.points))]
+        return PreferenceSystem.from_indices(names, **self._statements)
+
+    def within(self, size: float) -> Vectors:
+        """The same vectors, still with their statements if those take at most this many bytes."""
+        held = sum(rows.nbytes for rows in vars(self).get("_statements", {}).values())
+        return self if held <= size else replace(self)
+
+    @cached_property
+    def _statements(self) -> dict[str, np.ndarray]:
         upper, lower = np.nonzero(np.tril(self.at_least(), -1))
-        keys, first, kind = np.unique(
-            self._sizes(upper, lower), axis=0, return_index=True, return_inverse=True
-        )
-        steps = np.column_stack([upper, lower]).astype(np.int32)
+        keys, first, kind = _distinct(self._sizes(upper, lower))
+        steps = np.column_stack([upper, lower]).astype(np.int16)
         stronger = steps[first][covers(keys)].reshape(-1, 4)
         # Two steps that share an end only compare their other ends, as R₁ does already.
         stronger = stronger[(stronger[:, :2] != stronger[:, 2:]).all(axis=1)]
-        alike = np.hstack([steps, steps[first[kind.ravel()]]])
-        return PreferenceSystem.from_indices(
-            names or [str(at) for at in range(len(self.points))],
-            better=covers(self.points),
-            stronger=self._once(stronger),
-            equally_strong=self._once(alike[alike[:, 0] != alike[:, 2]]),
-        )
+        alike = np.hstack([steps, steps[first[kind]]])
+        return {
+            "better": covers(self.points),
+            "stronger": self._once(stronger),
+            "equally_strong": self._once(alike[alike[:, 0] != alike[:, 2]]),
+        }
 
     def _sizes(self, upper: Integers, lower: Integers) -> Integers:
         """Numbers that are all at least as large for one step as for another just when R₂ says so.
@@ -114,12 +130,12 @@ class Vectors:
             if ordinal:
                 sizes += [column[upper], -column[lower]]
             else:
-                sizes.append(_clusters(column[upper] - column[lower], within)[0])
+                sizes.append(clusters(column[upper] - column[lower], within)[0])
         return np.column_stack(sizes).astype(np.intp)
 
     def _once(self, rows: np.ndarray) -> np.ndarray:
         """Rows (q, p, r, s) without repeats: each only compares u(q) + u(s) with u(p) + u(r)."""
-        count, (q, p, r, s) = np.int64(len(self.points)), rows.T
+        count, (q, p, r, s) = len(self.points), rows.T.astype(np.int64)
         plus, minus = (np.maximum(x, y) * count + np.minimum(x, y) for x, y in ((q, s), (p, r)))
         return rows[np.unique(plus * count**2 + minus, return_index=True)[1]]
 
@@ -133,7 +149,7 @@ def results_system(
     One improvement is stronger than another if it is at least as large on every metric criterion,
     and spans the other's levels on every ordinal one (R₂). The worst and best value of each
     criterion make a bottom and a top. The source is Jansen's slides, *Decision Making under Complex
-    Information*, whose R₂ leaves out the ordinal criteria.
+    Information*, whose R₂ leaves out the ordinal criteria. The table's exchange rates widen both.
 
     Args:
         items: Those to include. By default, all.
@@ -147,10 +163,12 @@ def results_system(
         raise InputError("Name at least one item.")
     vectors = Vectors.of(table, chosen)
     names = ["bottom", *["top"] * (len(vectors.points) - 1)]
-    for point, at in zip(*np.unique(vectors.index, return_index=True), strict=True):
-        item, case = divmod(int(at), len(table.cases))
-        names[point] = f"{table.items[chosen[item]]!r} on {table.cases[case]!r}"
-    acts = zip(chosen, vectors.index, strict=True)
+    acts = list(zip(chosen, vectors.index, strict=True))
+    for at, own in reversed(acts):
+        for case, point in reversed(
+            list(zip(table.cases or range(1, len(own) + 1), own, strict=True))
+        ):
+            names[point] = f"{table.items[at]!r} on {case!r}"
     return vectors.system(names), {table.items[at]: [names[i] for i in own] for at, own in acts}
 
 
@@ -159,11 +177,21 @@ def tolerances(values: Floats) -> Floats:
     return np.maximum(TOLERANCE * np.ptp(values, axis=0), _ROUNDING * np.abs(values).max(axis=0))
 
 
-def _clusters(values: Floats, tolerance: float) -> tuple[Integers, Floats]:
+def clusters(values: Floats, tolerance: float) -> tuple[Integers, Floats]:
     """The rank of each value once neighbours within the tolerance are merged, and their least."""
     distinct, at = np.unique(values, return_inverse=True)
     starts = np.diff(distinct, prepend=-np.inf) > tolerance
     return (np.cumsum(starts) - 1)[at], distinct[starts]
+
+
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, Integers, Integers]:
+    """``np.unique`` of rows with its index and inverse, several times as fast."""
+    order = np.lexsort(rows.T[::-1])
+    ordered, new = rows[order], np.ones(len(rows), dtype=bool)
+    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    inverse = np.empty(len(rows), np.intp)
+    inverse[order] = np.cumsum(new) - 1
+    return ordered[new], order[new], inverse
 
 
 def covers(keys: Integers | Floats) -> Integers:
@@ -176,6 +204,8 @@ def covers(keys: Integers | Floats) -> Integers:
     order itself is never held.
     """
     count = len(keys)
+    if (keys[1:] >= keys[:-1]).all():  # a chain, as with one metric criterion
+        return np.column_stack([np.arange(1, count), np.arange(count - 1)])
     if count > _SURELY_FEW and _estimated_covers(keys) > MOST_COVERS:
         raise InputError(
             f"These results imply more than the limit of about {MOST_COVERS:,} constraints in one "

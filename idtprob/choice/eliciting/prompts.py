@@ -89,7 +89,9 @@ def question_prompt(problem: DecisionProblem, question: Question) -> Prompt:
     if question.kind == "strength":
         return strength_prompt(question, "first")
     if question.kind == "equal":
-        steps = tuple(f"{_quoted(better)} over {_quoted(worse)}" for better, worse in question.among)
+        steps = tuple(
+            f"{_quoted(better)} over {_quoted(worse)}" for better, worse in question.among
+        )
         options = Option(Answer("same"), "Yes"), Option(Answer("different"), "No")
         notes = ("You gave these preferences the same strength:", *steps)
         return Prompt("Are they all exactly as strong?", notes, options)
