@@ -44,7 +44,8 @@ RUNS = (
     f"plan {LOG} --risk risk --precision 0.01",
     "threshold-test simulated_inspections.csv --group route --site depot --cases parcels "
     "--selected opened --hits found",
-    f"rank simulated_classifiers.csv {RANK} --permutations 20 --jobs 2 --candidate linear --friedman",
+    f"rank simulated_classifiers.csv {RANK} --permutations 20 --jobs 2 --candidate linear "
+    "--friedman",
     "decide picnic.toml",
     f"elicit party.toml --simulate {UTILITIES}",
     "solvers --model boltzmann",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -114,7 +115,12 @@ def advise(
     labels, others = split_labels(flags.positive, columns)
     flags = replace(flags, positive=others)
     if table is not None and flags.decision is None:
-        table[UNDECIDED], flags = False, replace(flags, decision=UNDECIDED)
+        if others and flags.outcome is None:
+            raise InputError(f"Say which rule --positive {others[0]} is for, as in COLUMN=LABEL.")
+        # Any label that is left is the outcome's.
+        named, bare = split_labels(others, [flags.outcome or ""])
+        others = [f"{flags.outcome}={label}" for label in chain(*named.values(), bare)]
+        table[UNDECIDED], flags = False, replace(flags, decision=UNDECIDED, positive=others)
     log, notes = (None, []) if table is None else _log(flags, table, columns)
     advice = idtprob.advise(
         log,

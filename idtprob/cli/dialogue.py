@@ -82,7 +82,7 @@ class Dialogue:
             )
             _say("", conflict.text, f"  Just now: {conflict.new}", *earlier, *stated)
             _say(conflict.way_out + how)
-            if earlier and not self.interview.result().procedure.tolerant:
+            if self.interview._could_be_a_slip(reply):
                 _say("To allow for small slips, type q and start again with --tolerant.")
 
     def _undo(self, number: int | None) -> None:

@@ -63,7 +63,8 @@ class DecisionProblem:
         if self.numeric and preferences is not None:
             raise InputError(
                 "The acts are numbers, which are utilities, so preferences have nothing to rank. "
-                "Remove the preferences, or put the consequences in quotation marks as names."
+                "Remove the preferences and utilities, or put the consequences in quotation marks "
+                "as names."
             )
         if preferences is None and not self.numeric:
             preferences = PreferenceSystem(consequences_of(self.acts))

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -103,7 +103,7 @@ class Vectors:
         return self if held <= size else replace(self)
 
     @cached_property
-    def _statements(self) -> dict[str, np.ndarray]:
+    def _statements(self) -> dict[str, Any]:
         upper, lower = np.nonzero(np.tril(self.at_least(), -1))
         keys, first, kind = _distinct(self._sizes(upper, lower))
         steps = np.column_stack([upper, lower]).astype(np.int16)

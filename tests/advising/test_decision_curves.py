@@ -95,3 +95,12 @@ def test_there_is_no_curve_where_outcomes_are_missing(table):
     assert advice.to_dict()["decision_curve"] is None
     with pytest.raises(idtprob.InputError, match="needs every outcome"):
         advice.net_benefit()
+
+
+def test_a_table_takes_a_plain_label_and_a_slip_in_a_keyword_is_named(table, log):
+    advice = idtprob.advise(table, "act", cost=0.4, outcome="state", positive="ill")
+    assert advice.rules["act"].loss == idtprob.advise(log, cost=0.4).rules["own decisions"].loss
+    with pytest.raises(TypeError, match="'threshold'"):
+        idtprob.advise(log, threshold=0.2)
+    with pytest.raises(idtprob.InputError, match="risk= and outcome="):
+        idtprob.advise(table, thresholds=0.2)

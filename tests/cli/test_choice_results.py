@@ -54,7 +54,7 @@ CODES = {
     "advise": ("scored-on-risk",),
     "rank": ("too-few-resamples",),
 }
-CHARTS = {"decide": 2, "elicit": 1, "advise": 2, "rank": 2}
+CHARTS = {"decide": 2, "elicit": 1, "advise": 3, "rank": 2}
 
 
 @pytest.fixture(scope="module", params=CALLS)
@@ -117,10 +117,12 @@ def test_of_many_pairs_the_terminal_lists_those_that_dominate_and_the_report_all
     frame = pd.DataFrame({"item": list("abcdefg"), "case": "x", "score": range(7)})
     table = idtprob.ResultsTable(frame, item="item", case="case", criteria="score:max")
     ranking = idtprob.rank(table, permutations=0)
-    assert (str(ranking).count(" yes\n"), str(ranking).count(" no\n")) == (21, 0)
+    listed = str(ranking).partition("Pair by pair")[2]
+    assert (listed.count(" yes "), listed.count(" no ")) == (21, 0)
     assert "Rows not shown: 21" in str(ranking)
     ranking.report(tmp_path / "page.html")
-    assert (tmp_path / "page.html").read_text("utf-8").count("<td>no</td>") == 21
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert page.partition("Pair by pair")[2].count("<td>no</td>") == 21
 
 
 def test_seeds_may_pass_32_bits_where_only_numpy_is_seeded():

@@ -11,7 +11,14 @@ import pytest
 from idtprob import Contradiction, InputError, Interview, elicit, read_problem
 from idtprob.choice.eliciting import prompts
 from idtprob.examples import KNEE
-from idtprob.models import Answer, DecisionProblem, PreferenceSystem, Question, SimulatedRespondent
+from idtprob.models import (
+    Answer,
+    CredalSet,
+    DecisionProblem,
+    PreferenceSystem,
+    Question,
+    SimulatedRespondent,
+)
 from idtprob.models.choice.elicitation.questions import Reply
 
 # This file stands for users' own. Every release must open it: never edit or regenerate it.
@@ -170,3 +177,27 @@ def test_a_consistent_respondent_reaches_radiotherapy():
     worth = zip(problem.utilities.consequences, (1, 0.82, 0.62, 0, 0.25, 0.6, 0.9), strict=True)
     found = elicit(problem, SimulatedRespondent(dict(worth)), most_questions=30)
     assert found.dominant == ("radiotherapy",)
+
+
+def test_gambles_go_on_to_the_least_regret_where_no_act_can_dominate(tmp_path):
+    acts = {"x0": ["d", "e"], "x1": ["e", "a"], "x2": ["b", "b"]}
+    problem = DecisionProblem(acts, CredalSet.intervals([0.54, 0], [1, 0.46]))
+    respondent = SimulatedRespondent({"d": 0, "e": 0.49, "b": 0.5, "a": 1})
+    found = elicit(problem, respondent, save=tmp_path / "answers.json")
+    # At worst x1 truly loses 0.01, and x2 0.22.
+    assert (found.status, found.minimax_regret) == ("unsettleable", ("x1",))
+    assert Interview.load(tmp_path / "answers.json").result().conclusion == found.conclusion
+
+
+def test_a_tolerant_interview_asks_at_the_edge_of_a_stated_range():
+    known = PreferenceSystem(
+        ["cake", "tea", "water"],
+        better=[("cake", "tea"), ("tea", "water")],
+        utilities={"cake": 1, "water": 0, "tea": (0.4, 0.8)},
+    )
+    acts = {"safe": ["tea", "tea"], "risky": ["cake", "water"]}
+    problem = DecisionProblem(acts, CredalSet.precise([0.5, 0.5]), known)
+    found = elicit(problem, SimulatedRespondent({"cake": 1, "tea": 0.4, "water": 0}), tolerant=True)
+    assert found.dominant == ("risky",)
+    with pytest.raises(InputError, match="With two labels"):
+        Interview(problem, labels=2, tolerant=True)

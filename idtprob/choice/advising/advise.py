@@ -14,7 +14,7 @@ from idtprob.choice.advising.candidates import ALIKE, OWN, StatedRates, candidat
 from idtprob.choice.advising.costs import CostRange, Range, ToFit, cost_range, unit_interval
 from idtprob.choice.advising.result import Advice, Assessment, Reversal
 from idtprob.choice.advising.sample import RuleSample, sample_of
-from idtprob.choice.advising.undecided import UNDECIDED, cases_of, has_decisions
+from idtprob.choice.advising.undecided import cases_of, has_decisions
 from idtprob.choice.deciding.decide import decide
 from idtprob.choice.deciding.result import Choice
 from idtprob.core import names
@@ -43,7 +43,7 @@ def advise(
     stated: Mapping[str, Any] | None = None,
     cost: Any = None,
     prevalence: Any = None,
-    positive: Mapping[str, Any] | None = None,
+    positive: Any = None,
     level: float = 0.95,
     seed: int = 0,
     **columns: Any,
@@ -71,7 +71,8 @@ def advise(
         prevalence: The share of positive cases where the rule will be used, or ``(low, high)``.
             By default, that of the cases from which the log was drawn.
         positive: The label that means yes, by rule. 0/1, true/false, yes/no and the labels of the
-            decision's column need none. For a table, it may name the outcome's column too.
+            decision's column need none. For a table, it may be the outcome's label, or name that
+            column too.
         level: The joint confidence of the limits for sampling error, and that of a fitted c.
         seed: Fixes the fit of c, and the folds of an estimated risk.
         columns: For a table, what ``DecisionLog.from_frame`` takes, as in ``outcome="ill"``.
@@ -81,9 +82,8 @@ def advise(
     """
     level, seed = checked_level(level), checked_seed(seed, math.inf)
     costs = cost_range(cost)
-    if columns:
-        positive = dict(positive or {})
-        log = cases_of(log, columns, positive.pop(columns.get("outcome", ""), None))
+    if columns or not isinstance(log, DecisionLog | None):
+        log, positive = cases_of(log, columns, positive)
     sample = sample_of(log, candidates(log, rules, thresholds, stated, positive), seed)
     shares = _prevalence_range(prevalence, sample)
     if isinstance(costs, ToFit):
@@ -257,7 +257,7 @@ def _warnings(
     if log is None:
         return
     for note in log.notes:
-        if has_decisions(log) or not (note.code == "selective-labels" or UNDECIDED in note):
+        if has_decisions(log) or note.code != "selective-labels":
             yield note
     if stated:
         yield Notice(

@@ -137,7 +137,7 @@ def _warnings(
 
 def _about_statements(problem: DecisionProblem, system: PreferenceSystem) -> Iterator[Notice]:
     if system.utilities:
-        yield from _about_scale(system)
+        yield from about_scale(system)
     elif system.ends is None:
         yield Notice(
             "no-best-and-worst",
@@ -155,7 +155,7 @@ def _about_statements(problem: DecisionProblem, system: PreferenceSystem) -> Ite
     yield from typos.possible_typos(problem, system)
 
 
-def _about_scale(system: PreferenceSystem) -> Iterator[Notice]:
+def about_scale(system: PreferenceSystem) -> Iterator[Notice]:
     """Whoever ranks every consequence may expect its ends at 0 and 1, as they are with no range."""
     ends = zip(system.ends or (), (0, 1), strict=False)
     named = ((system.consequences[at], end) for at, end in ends)

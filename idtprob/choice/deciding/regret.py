@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Context
 from itertools import compress
 
 from idtprob.choice.deciding.wording import rounded
@@ -36,7 +37,10 @@ class Regret:
         )
 
     def shown(self, act: str) -> str:
-        return "undetermined" if (value := self.greatest[act]) is None else rounded(value)
+        """An upper bound, so it is rounded up."""
+        if (value := self.greatest[act]) is None:
+            return "undetermined"
+        return rounded(float(Context(3, ROUND_CEILING).create_decimal(f"{round(value, 9):.7g}")))
 
 
 def regret_of(

@@ -53,8 +53,8 @@ class SwitchPoint:
                 f"As they move together, {self.after} overtakes it, chiefly as {quantity} {passes}."
             )
         return (
-            f"The choice turns on {quantity}. With all else at central values, {self.after} "
-            f"overtakes {self.before} if that {self.kind} {passes}."
+            f"The choice turns on {quantity}. At central values {self.before} is best, but "
+            f"{self.after} overtakes {self.before} if that {self.kind} {passes}."
         )
 
 

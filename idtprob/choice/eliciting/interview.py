@@ -97,6 +97,7 @@ class Interview:
         gambles: Whether to ask questions of the kind "gamble" once strengths can no longer settle
             the choice. By default they go only to a plain ``SimulatedRespondent`` that ``run``
             asks by "labels", so that no other respondent meets a kind that it does not expect.
+            An interview that has had one goes on with them.
         tolerant: Allow for slips: count only clearly different labels as a stronger preference,
             and let the chance in a gamble be misjudged by 0.1. A resumed interview keeps its own.
 
@@ -281,8 +282,18 @@ class Interview:
     def __repr__(self) -> str:
         return f"<Interview by {self._state.saved.procedure.name}: {len(self.replies):,} answers>"
 
+    def _could_be_a_slip(self, reply: Reply) -> bool:
+        """Whether a tolerant interview would record this reply."""
+        saved = self._state.saved
+        lenient = replace(saved.procedure, tolerant=True)
+        return validity.is_consistent(
+            replace(saved, procedure=lenient, replies=(*saved.replies, reply)).transcript
+        )
+
     def _state_of(self, saved: SavedInterview) -> State:
-        return State(saved, gambles=bool(self._gambles), everything=not self._stop)
+        begun = any(question.kind == "gamble" for question, _ in saved.replies)
+        gambles = begun if self._gambles is None else self._gambles
+        return State(saved, gambles=gambles, everything=not self._stop)
 
     @cached_property
     def _first_regret(self) -> float | None:

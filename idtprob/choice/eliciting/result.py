@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from idtprob.choice.deciding.decide import decide
+from idtprob.choice.deciding.decide import about_scale, decide
 from idtprob.choice.deciding.regret import Regret, regret_of
 from idtprob.choice.deciding.result import act_table
 from idtprob.choice.deciding.stated import payoff_sections, stated_sections
@@ -39,6 +39,7 @@ _COLUMNS = (
     "otherwise",
     "chance",
 )
+_APART = 1e-7  # well above the solver's error
 _READING = (
     "Each act leads to a consequence that depends on a state that is not yet known. The respondent "
     "compared consequences with each other or with gambles, and never gave a utility. Many "
@@ -188,6 +189,7 @@ class Elicitation(Result):
             yield Notice("tolerant-answers", self.assumption)
         if self.status in ("unsettleable", "exhausted"):
             yield from self._regret.warnings
+            yield from about_scale(self.preferences) if self.preferences.utilities else ()
         timed = [] if self.procedure.scale else [r.answer.seconds for r in self.replies if r.step]
         if None in timed:
             yield Notice(
@@ -220,16 +222,12 @@ class Elicitation(Result):
         }
 
     def _document(self) -> Document:
-        statements = self.preferences.statements()
-        ties = [pair for a, b in statements["same"] for pair in ((a, b), (b, a))]
-        order = Order(self.preferences.consequences, (*statements["better"], *ties))
         rows = [(str(number), str(reply)) for number, reply in enumerate(self.replies, 1)]
         answers = Table(("Number", "Answer"), rows) if rows else None
         sections: list[Section | Details] = [
             Section("How to read this", explanation=[_READING]),
             lambda: [*payoff_sections(self._stated), *stated_sections(self._stated)],
-            Section("What is known about the consequences", chart=hasse_chart(order, _ARROWS)),
-            self._ranges,
+            self._consequences,
             Section("The answers", answers, (), [self._scale() if rows else "There are none."]),
             self._acts,
         ]
@@ -242,10 +240,16 @@ class Elicitation(Result):
         title = self.problem.title or "Do the answers settle the choice?"
         return Document(title, summary, [self.conclusion], sections)
 
-    def _ranges(self) -> Iterator[Section]:
+    def _consequences(self) -> Iterator[Section]:
+        statements, ranked = self.preferences.statements(), []
         if self.preferences.utilities or self.preferences.gambles:
             ends = PersistentExtremes(self.problem).utility_ranges().T.tolist()
             ranked = sorted(zip(ends, self.preferences.consequences, strict=True), reverse=True)
+        ties = [pair for a, b in statements["same"] for pair in ((a, b), (b, a))]
+        apart = [(a, b) for (low, _), a in ranked for (_, high), b in ranked if low > high + _APART]
+        order = Order(self.preferences.consequences, (*statements["better"], *ties, *apart))
+        yield Section("What is known about the consequences", chart=hasse_chart(order, _ARROWS))
+        if ranked:
             rows = [(name, span(own, rounded)) for own, name in ranked]
             yield Section("The utilities still open", Table(("Consequence", "Utility"), rows))
 

@@ -36,13 +36,19 @@ class State:
     @cached_property
     def gamble(self) -> Question | None:
         """The next gamble, or a comparison that gambles need, if one could help."""
-        if not self._gambles or self._verdict:
+        if not self._gambles or self._verdict == "settled":
+            return None
+        # Between two consequences, the utilities scale all regrets alike.
+        if self._verdict and self.saved.problem.payoffs.any(axis=(0, 1)).sum() <= 2:
             return None
         return GambleSearch(self.check, self.transcript, self._open).next_question()
 
     @property
     def status(self) -> str:
-        return self._verdict or ("paused" if self.questions or self.gamble else "exhausted")
+        # Where no act can dominate, gambles still sharpen which has the least regret.
+        if (self.questions and not self._verdict) or self.gamble:
+            return "paused"
+        return self._verdict or "exhausted"
 
     @cached_property
     def least_regret(self) -> float | None:

@@ -10,7 +10,6 @@ from idtprob.choice.ranking.comparisons import RankSettings
 from idtprob.reports.document import Section, Table
 
 _MOST_LISTED = 30  # all ordered pairs of six items, which fill a screen
-_MOST_ORDERS = 20
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def pair_section(pairs: Sequence[Pair], settings: RankSettings) -> Section:
     brief = None
     if len(pairs) > _MOST_LISTED:
         pairs = sorted(pairs, key=lambda pair: not pair.dominates)
-        brief = min(sum(pair.dominates for pair in pairs), _MOST_ORDERS) or _MOST_ORDERS
+        brief = min(sum(pair.dominates for pair in pairs), _MOST_LISTED) or _MOST_LISTED
         legend = f"Pairs in which a dominates b come first; --json has every pair. {legend}"
     columns = [(name, how) for name in tests for how in dict.fromkeys(["none", settings.adjust])]
     header = [name if how == "none" else f"{name}, {how.title()}" for name, how in columns]

@@ -42,6 +42,11 @@ class Procedure:
         object.__setattr__(self, "tolerance", _duration(self.tolerance, "The tolerance"))
         if not isinstance(self.tolerant, bool):
             raise InputError(f"tolerant must be true or false, not {self.tolerant!r:.60}.")
+        if 1 < self.scale <= self.clear:
+            raise InputError(
+                "With two labels, a tolerant interview could count no strength as higher. Use "
+                "three or more, or 1 to ask only for the order."
+            )
 
     @property
     def clear(self) -> int:

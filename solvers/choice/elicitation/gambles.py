@@ -84,8 +84,10 @@ class GambleSearch:
 
         procedure = self._transcript.procedure
         grid = [p for p in (_ROUND if procedure.tolerant else _FINE) if low < p < high]
-        start = bisect_left(grid, True, key=lambda percent: can_win(-1, percent))
-        grid = grid[start : bisect_left(grid, True, key=lambda percent: not can_win(1, percent))]
+        # With slack, even an answer that is foregone can narrow the range.
+        slack = round(100 * procedure.slack)
+        start = bisect_left(grid, True, key=lambda percent: can_win(-1, percent + slack))
+        grid = grid[start : bisect_left(grid, True, key=lambda p: not can_win(1, p - slack))]
         if not grid:
             return None
         # A multiple of 10 is preferred to a neighbour that is a little nearer to the middle.
