@@ -79,7 +79,8 @@ def beside_the_slides(folder: Path) -> None:
         name_column="metric",
         value_column="val",
     )
-    shares = [1 - idtprob.rank(table, delta=1e-5, scheme=x).to_frame()["p"] for x in SCHEMES]
+    found = (idtprob.rank(table, delta=1e-5, permutations=1000, scheme=x) for x in SCHEMES)
+    shares = [1 - ranking.to_frame()["p"] for ranking in found]
     print("\n| a | b | Slides | Paired | Pooled |\n|---|---|---|---|---|")
     for (a, b), paired, pooled in zip(shares[0].index, *shares, strict=True):
         published = SLIDES.get(a, {}).get(b)

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 from pathlib import Path
@@ -7,6 +8,8 @@ from hypothesis import settings
 
 # Tests run in parallel processes, which would fight over threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Each full collection searches every imported library, so they are made rarer.
+gc.set_threshold(50_000, 20, 20)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -13,13 +13,13 @@ from idtprob.solvers.inference.risk import estimate
 from idtprob.solvers.inference.risk.additive import AdditiveRisk
 
 METHODS = ["risk-estimation", "induced-risk", "class-search", "near-optimal", "cost-matrix"]
-METHODS += ["noisy-cost-matrix"]
+METHODS += ["noisy-cost-matrix", "regret"]
 SEEN = Optimal(0.3).simulate(GaussianClasses([0.5] * 7), 200)
 LOG = DecisionLog(SEEN.decision, outcome=SEEN.outcome, features=SEEN.features)
 
 
 def test_they_are_listed_last():
-    assert list(dict.fromkeys(solver.method for solver in registry.solvers()))[-6:] == METHODS
+    assert list(dict.fromkeys(solver.method for solver in registry.solvers()))[-7:] == METHODS
 
 
 @pytest.mark.parametrize("method", METHODS)
