@@ -162,7 +162,7 @@ def calls_of(name):
 def test_the_manual_lists_exactly_the_warning_codes():
     first_arguments = (node.args[0] for _, node in calls_of("Notice"))
     used = {code.value for code in first_arguments if isinstance(code, ast.Constant)}
-    page = (ROOT / "docs" / "warnings.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "warnings.md").read_text("utf-8")
     listed = re.findall(r"^\| `([a-z-]+)` \|", page, re.M)
     assert sorted(listed) == sorted(used | {"other"})
 

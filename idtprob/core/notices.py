@@ -10,7 +10,7 @@ UNCODED = "other"
 class Notice(str):
     """A warning: its sentence, which may be reworded, and its ``code``, which never changes.
 
-    Whatever depends on a warning reads the code. ``docs/warnings.md`` lists them all.
+    Whatever depends on a warning reads the code. ``docs/reference/warnings.md`` lists them all.
     """
 
     code: str

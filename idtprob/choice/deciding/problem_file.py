@@ -52,7 +52,7 @@ _NUMBER = re.compile(rf"([-+]?(?:{_DECIMAL})(?:[eE][-+]?\d+)?)\s*(?:(%)|/\s*({_D
 
 
 def read_problem(path: str | Path, *, encoding: str = "utf-8") -> DecisionProblem:
-    """The decision problem in a TOML file, whose format docs/decide.md gives.
+    """The decision problem in a TOML file, whose format docs/reference/choice-files.md gives.
 
     Raises:
         InputError: The file cannot be read or does not state a problem.

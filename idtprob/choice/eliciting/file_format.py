@@ -1,4 +1,4 @@
-"""The interview file, which docs/elicit.md describes.
+"""The interview file, which docs/reference/choice-files.md describes.
 
 Every later release must read versions 1 and 2. A change of meaning or of keys takes a new version,
 so nothing here is derived from the library's own classes or field names. Version 2 adds ranges of
