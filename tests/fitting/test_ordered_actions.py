@@ -193,7 +193,10 @@ class TestReading:
     def test_a_third_label_suggests_levels_for_decisions_only(self):
         with pytest.raises(InputError, match="--levels"):
             DecisionLog(LEVELS, [0.1, 0.5, 0.9])
-        with pytest.raises(InputError, match=r"remove the row\. If that marks a missing value, add it to --missing\.$"):
+        with pytest.raises(
+            InputError,
+            match=r"remove the row\. If that marks a missing value, add it to --missing\.$",
+        ):
             DecisionLog([0, 1, 1], [0.1, 0.5, 0.9], outcome=[0, 1, 2])
 
     @pytest.mark.parametrize(
