@@ -13,6 +13,11 @@ MACHINE_PATH = re.compile(r"site-packages|/(tmp|home|Users|root|usr|opt|var)/|\b
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
+def prose(path):
+    cells = nbformat.read(path, as_version=4).cells
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
 def outputs(notebook):
     return [output for cell in notebook.cells for output in cell.get("outputs", [])]
 
@@ -29,11 +34,20 @@ def test_the_readme_lists_exactly_the_notebooks():
 
 @each_notebook
 def test_goes_from_a_question_to_a_solved_exercise(path):
-    cells = nbformat.read(path, as_version=4).cells
-    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
-    headings = re.findall(r"^#{1,2} (.*)", prose, re.MULTILINE)
+    headings = re.findall(r"^#{1,2} (.*)", prose(path), re.MULTILINE)
     assert headings[0].endswith("?")
     assert headings[-2:] == ["Exercise", "Solution"]
+
+
+@each_notebook
+def test_reads_as_a_page_of_the_course(path):
+    text = prose(path)
+    assert len(re.findall(r"^# ", text, re.MULTILINE)) == 1
+    assert "$" not in text  # the site does not typeset maths
+    assert "**Read first:**" in text
+    assert "**Next" in text
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    assert [link for link in links if not (TUTORIALS / link).exists()] == []
 
 
 @each_notebook
@@ -46,6 +60,8 @@ def test_is_saved_from_one_clean_run(path):
     for output in outputs(notebook):
         output.get("data", {}).pop("image/png", None)
         assert output.output_type != "error"
+        assert output.get("name") != "stderr"  # where progress is shown
+        assert set(output.get("data", {})) <= {"text/plain", "text/html"}
     assert not MACHINE_PATH.findall(json.dumps(notebook))
 
 
