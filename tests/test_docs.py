@@ -1,5 +1,6 @@
 """Runs the manual as a reader would, by the conventions in docs/contributing/checks.md."""
 
+import importlib
 import json
 import re
 import shlex
@@ -76,6 +77,7 @@ def test_a_stale_output_is_noticed(shown, right):
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
     """A stand-in for the repository's root, so that examples leave no file or solver behind."""
+    (tmp_path / "docs").mkdir()
     (tmp_path / "idtprob").mkdir()
     (tmp_path / "idtprob" / "examples").symlink_to(ROOT / "idtprob" / "examples")
     monkeypatch.chdir(tmp_path)
@@ -126,3 +128,10 @@ def test_a_page_opens_with_its_question_and_an_example_with_its_output(page):
         assert "```console\n$ " in opening
     else:
         assert any(shown for _, _, shown in EXAMPLE.findall(opening))
+
+
+@pytest.mark.parametrize("module", ["", ".models", ".solvers", ".plots", ".tables"])
+def test_every_public_name_has_a_docstring_for_the_api_reference(module):
+    public = importlib.import_module(f"idtprob{module}")
+    assert public.__all__
+    assert [name for name in public.__all__ if not getattr(public, name).__doc__] == []

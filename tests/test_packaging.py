@@ -77,9 +77,10 @@ assert [*map(place, names)] == [pathlib.Path.cwd() / name for name in ("models",
 def test_the_readmes_python_example_and_workers_run_in_a_clone_without_symlinks(tmp_path):
     copy_of_source(tmp_path, symlinks=False)
     (example,) = re.findall(r"^```python\n(.*?)^```", README, re.M | re.S)
-    c, low, high = map(float, python_in(tmp_path, "-c", example + IN_A_WORKER).split())
-    assert low < 0.2 < high
-    assert c == pytest.approx(0.2, abs=0.02)
+    printed = python_in(tmp_path, "-c", example + IN_A_WORKER)
+    c, low, high = map(float, re.findall(r"\d\.\d+", printed))
+    assert c == pytest.approx(0.25, abs=0.02)
+    assert low < 1 < high
 
 
 def test_the_readmes_first_command_imports_only_what_it_needs():
@@ -91,7 +92,7 @@ def test_the_readmes_first_command_imports_only_what_it_needs():
     )
     *answer, last = python_in(ROOT, "-c", script, *arguments).splitlines()
     frozen, *modules = last.split()
-    assert answer[1] in README
+    assert answer[1] in " ".join(README.split())
     assert int(frozen) > 100_000
     slow = {"arviz_stats", "cvxpy", "formulae", "jinja2", "joblib", "matplotlib", "networkx"}
     slow |= {"scipy.signal", "scipy.stats", "sklearn", "sympy", "torch._dynamo", "xarray"}

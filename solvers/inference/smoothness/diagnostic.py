@@ -87,10 +87,11 @@ def md_smoothness(
 ) -> Smoothness:
     """Check the condition under which c is identified although the decider's class is unknown.
 
-    Finds the smallest alpha ≥ 0 with MD(h_c', H) ≤ (1 + alpha |c' − c|) MD(h_c, H) for every cost
-    c' and class H (Laidlaw and Russell 2021, Definition 4.9), taking the rows for the population.
-    The decisions that Theorem 4.10 needs grow with alpha. A class that has every best rule of
-    ``own``, as one with a duplicate or constant feature added does, meets this for any alpha.
+    Finds the smallest alpha ≥ 0 with MD(h_c', H) ≤ (1 + alpha abs(c' − c)) MD(h_c, H) for every
+    cost c' and class H (Laidlaw and Russell 2021, Definition 4.9), taking the rows for the
+    population. The decisions that Theorem 4.10 needs grow with alpha. A class that has every best
+    rule of ``own``, as one with a duplicate or constant feature added does, meets this for any
+    alpha.
 
     Args:
         induced: Each class's induced posterior at the same rows. Each is read once and not kept,
@@ -98,7 +99,7 @@ def md_smoothness(
         own: The name of the decider's class.
         c: The decider's cost.
         weight: How common each row is, in any proportional units.
-        resolution: The least that |c' − c| counts for. Each row is an atom, so without it the
+        resolution: The least that abs(c' − c) counts for. Each row is an atom, so without it the
             nearest row to c alone would set alpha. Lemma E.2's density M is measured over
             stretches of this width too.
     """

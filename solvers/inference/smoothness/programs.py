@@ -45,8 +45,8 @@ def smoothness_program(
 
     It minimises the variable ``alpha`` such that, for each rule h_c' of the class ``own`` and each
     other class H, some mixture of H's optimal rules disagrees with h_c' by at most
-    (1 + alpha |c' − c|) MD(h_c, H) (Laidlaw and Russell 2021, Definition 4.9). Each MD(h_c, H) is
-    a constant, solved for here. There is a variable for every pair of rules, so this suits
+    (1 + alpha abs(c' − c)) MD(h_c, H) (Laidlaw and Russell 2021, Definition 4.9). Each MD(h_c, H)
+    is a constant, solved for here. There is a variable for every pair of rules, so this suits
     posteriors of up to a few hundred distinct values.
     """
     induced = as_pandas(induced)
