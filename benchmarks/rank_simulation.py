@@ -11,7 +11,6 @@ from __future__ import annotations
 import argparse
 import sys
 import time
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -41,7 +40,6 @@ def true_order(means: np.ndarray) -> np.ndarray:
     return at_least & ~at_least.T
 
 
-@cache
 def critical_difference(classifiers: int, data_sets: int, alpha: float) -> float:
     """Nemenyi's least significant difference in mean rank (Demšar 2006)."""
     q = stats.studentized_range.ppf(1 - alpha, classifiers, np.inf) / np.sqrt(2)

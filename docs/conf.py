@@ -11,7 +11,6 @@ import posixpath
 import re
 import shutil
 from importlib.metadata import version as installed_version
-from pathlib import Path
 
 import typer
 from sphinx.application import Sphinx
