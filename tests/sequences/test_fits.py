@@ -10,6 +10,7 @@ import pyro.distributions as dist
 import pytest
 import torch
 from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 from typer.testing import CliRunner
@@ -123,18 +124,20 @@ def test_a_finding_says_what_c_means_when_it_moves(drifter):
     assert "c on average over time" in " ".join(sentences([estimate], [], has_outcomes=False))
 
 
-def test_a_drift_is_scored_as_a_particle_filter_scores_it(drifter):
-    fitted, rng = drifter[0]._fitted, np.random.default_rng(0)
+def test_a_drift_is_scored_as_a_dense_gaussian_filter_scores_it(drifter):
+    fitted = drifter[0]._fitted
     draws = {name: own[:1] for name, own in fitted.posterior.draws.items()}
     with isolated(0):
         ours = filtered(replace(fitted, face_value=replace(fitted.posterior, draws=draws)))[:, 0]
-    odds, theirs = rng.normal(logit(draws["c"]), 0.06 * np.sqrt(200), 10_000), []
+    walk, theirs = np.linspace(-6, 6, 1201), []
+    belief = np.exp(-(walk**2) / (2 * 0.06**2 * 200))
     for risk, yes in zip(fitted.problem.risk, fitted.problem.log.decision, strict=True):
-        chance = expit((2 * yes - 1) * 10 * (risk - expit(odds)))
-        theirs.append(np.log(chance.mean()))
-        odds = rng.choice(odds, len(odds), p=chance / chance.sum()) + rng.normal(0, 0.06, len(odds))
-    assert np.abs(ours - theirs).mean() < 0.005
-    assert ours.sum() == pytest.approx(sum(theirs), abs=0.5)
+        chance = expit((2 * yes - 1) * 10 * (risk - expit(logit(draws["c"]) + walk)))
+        belief /= belief.sum()
+        theirs.append(np.log(belief @ chance))
+        belief = gaussian_filter1d(belief * chance, 0.06 / (walk[1] - walk[0]))
+    assert np.abs(ours - theirs).mean() < 0.001
+    assert ours.sum() == pytest.approx(sum(theirs), abs=0.05)
 
 
 def test_a_forecast_of_a_drift_starts_where_it_ended_and_widens(drifter):

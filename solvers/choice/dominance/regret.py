@@ -15,6 +15,7 @@ from idtprob.core.arrays import Booleans, Floats
 from idtprob.core.progress import track
 from idtprob.core.registry import SolverList
 from idtprob.models.choice.decision_problem import DecisionProblem
+from idtprob.solvers.catalogue import posed_as
 from idtprob.solvers.choice.dominance.credal_sets import TooManyVertices
 from idtprob.solvers.choice.dominance.extremes import (
     Extremes,
@@ -27,8 +28,6 @@ from idtprob.solvers.choice.dominance.registered import one_utility
 
 # In small linear programs. It keeps what regrets add to a comparison of acts to some ten seconds.
 MOST_WORK, _WORK_PER_PAIR = 100_000, 10
-
-SOLVERS = SolverList("regret")
 
 
 @dataclass(frozen=True)
@@ -93,6 +92,9 @@ def _greatest(extremes: Extremes, gains: Floats, allowed: int) -> GainPoint | No
         if -point.value > worst.value and extremes.sign(gain, *point[:2]) < 0:
             worst = point._replace(value=-point.value)
     return worst
+
+
+SOLVERS = SolverList("regret", posed_as(RegretProblem, "acts, beliefs and preferences"))
 
 
 @SOLVERS.add("regret-expectations", one_utility)
