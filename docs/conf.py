@@ -7,10 +7,12 @@ The root is the source folder, so that a relative link means the same on the sit
 
 from __future__ import annotations
 
+import inspect
 import posixpath
 import re
 import shutil
 from importlib.metadata import version as installed_version
+from typing import Any
 
 import typer
 from sphinx.application import Sphinx
@@ -19,7 +21,8 @@ from idtprob.cli import app as command_line
 
 project = html_title = "idtprob"
 release = installed_version("idtprob")
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_copybutton"]
+extensions = ["myst_nb", "sphinx_copybutton"]
+extensions += ["sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 root_doc = "README"
 include_patterns = ["README.md", "docs/**", "tutorials/**"]
 exclude_patterns = ["**/.ipynb_checkpoints"]
@@ -30,6 +33,7 @@ smartquotes = False  # it would turn the two hyphens of a flag into a dash
 
 autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
+autosummary_generate = False
 autodoc_preserve_defaults = True
 napoleon_custom_sections = [("Attributes", "params_style")]  # it allows "low, high: ..."
 python_use_unqualified_type_names = True
@@ -50,8 +54,11 @@ def mapped(text: str, folder: str) -> str:
     """A map's entries in the sidebar: the link that starts each row, under the row's heading."""
     trees = ""
     for section in re.split(r"^#+ ", text, flags=re.M):
-        rows = re.findall(r"^\|[ \d|]*\[(.*?)\]\(([\w./-]+)\.(?:md|ipynb)\)", section, re.M)
-        pages = [f"{name} <{posixpath.normpath(f'/{folder}/{path}')}>" for name, path in rows]
+        rows = re.findall(r"^\|(?: (\d+) \|)? \[(.*?)\]\(([\w./-]+)\.(?:md|ipynb)\)", section, re.M)
+        pages = [
+            f"{number and number + '. '}{name} <{posixpath.normpath(f'/{folder}/{path}')}>"
+            for number, name, path in rows
+        ]
         trees += toctree(pages, caption=section.partition("\n")[0])
     return trees
 
@@ -83,6 +90,16 @@ def add_generated_parts(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += toctree(re.findall(r"\]\((generated/\w+)\.rst\)", source[0]))
 
 
+def add_overview(app: Sphinx, kind: str, name: str, module: Any, _: Any, lines: list[str]) -> None:
+    """Opens a module's page with a line on each of its functions, and then on each class."""
+    if kind == "module":
+        for wanted in (inspect.isfunction, inspect.isclass):
+            names = [own for own in getattr(module, "__all__", ()) if wanted(getattr(module, own))]
+            if names:
+                lines += ["", ".. autosummary::", "   :signatures: none", ""]
+                lines += [f"   {own}" for own in names]
+
+
 def add_index(app: Sphinx, error: Exception | None) -> None:
     if error is None and app.builder.name == "html":
         shutil.copy(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
@@ -90,4 +107,5 @@ def add_index(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_generated_parts)
+    app.connect("autodoc-process-docstring", add_overview)
     app.connect("build-finished", add_index)
