@@ -1,4 +1,4 @@
-"""Time ``read_table`` against ``pandas.read_csv`` on clean logs, and against the number of rows.
+"""Time ``read_table`` against ``pandas.read_csv``, and against the number of rows.
 
 Run: python benchmarks/read_table.py [--rows 1000000] [--repeats 3]
 """
@@ -43,11 +43,12 @@ def seconds(read: Callable[[], object]) -> tuple[float, float]:
     return time.process_time() - processor, time.perf_counter() - elapsed
 
 
-def time_both(path: Path, text: list[str], repeats: int) -> np.ndarray:
+def time_both(path: Path, text: list[str], style: dict, repeats: int) -> np.ndarray:
     """The best times, run in turns: a row for ``pandas.read_csv`` and one for ``read_table``."""
     columns = ["decision", "risk", "clinic", *text]
     ours = partial(read_table, path, columns=columns, numeric=["risk"], text=text)
-    times = [(seconds(partial(pd.read_csv, path)), seconds(ours)) for _ in range(repeats)]
+    theirs = partial(pd.read_csv, path, **style)
+    times = [(seconds(theirs), seconds(ours)) for _ in range(repeats)]
     return np.min(times, axis=0)
 
 
@@ -63,6 +64,8 @@ def main() -> None:
         "quoted text": (log, {"quoting": csv.QUOTE_NONNUMERIC}, []),
         "distinct names": (log.assign(case="c" + log["case"].astype(str)), {}, []),
         "case kept as text": (log, {}, ["case"]),
+        "decimal commas": (log, {"sep": ";", "decimal": ","}, []),
+        "line breaks": (log.replace({"clinic": {"North": "North\nwing"}}), {}, []),
     }
     print(f"{options.rows:,} rows, pandas {pd.__version__}; processor time but for 'elapsed'")
     print(
@@ -73,9 +76,9 @@ def main() -> None:
         for kind, (frame, style, text) in kinds.items():
             frame.to_csv(large, index=False, **style)
             frame.head(options.rows // 10).to_csv(small, index=False, **style)
-            baseline, ours = time_both(large, text, options.repeats)
+            baseline, ours = time_both(large, text, style, options.repeats)
             ratio, elapsed_ratio = ours / baseline
-            growth = ours[0] / time_both(small, text, options.repeats)[1, 0]
+            growth = ours[0] / time_both(small, text, style, options.repeats)[1, 0]
             print(
                 f"{kind:<18}{baseline[0]:>9.2f}s{ours[0]:>11.2f}s"
                 f"{ratio:>7.1f}{elapsed_ratio:>9.1f}{growth:>9.1f}x"
