@@ -1,6 +1,7 @@
 """Times ``idtprob.fit`` beside NumPyro's NUTS on the same simulated logs and priors.
 
 The peer's time is that for an effective sample of 1,000, in float64, with and without compilation.
+A fit that does not converge is reported, and counts as endless.
 Each side runs in a process of its own, after its imports. Needs the ``benchmark`` extra.
 """
 
@@ -38,7 +39,7 @@ def ours(model, rows):
     import pyro.distributions as dist
     import torch
 
-    from idtprob import DecisionLog, fit
+    from idtprob import DecisionLog, SolverFailure, fit
     from idtprob.models import Boltzmann, DecisionMaker
 
     class Tiring(DecisionMaker):
@@ -64,8 +65,12 @@ def ours(model, rows):
     for seed in range(6):
         start = time.perf_counter()
         log = DecisionLog(decision, risk, columns={"trial": trial})
-        estimate = fit(rule(), log, seed=seed, progress=False)
-        seconds.append(time.perf_counter() - start)
+        try:
+            estimate = fit(rule(), log, seed=seed, progress=False)
+            seconds.append(time.perf_counter() - start)
+        except SolverFailure:
+            print(f"{model}: the fit with seed {seed} did not converge.", file=sys.stderr)
+            seconds.append(float("inf"))
     return {
         "first": seconds[0],
         "seconds": float(np.median(seconds[1:])),
